@@ -1,0 +1,5 @@
+import sys
+
+from kernatomy.cli.app import main
+
+sys.exit(main())

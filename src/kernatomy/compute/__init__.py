@@ -1,0 +1,1 @@
+"""Compiled loops, FFTs, threads and the device."""

@@ -1,0 +1,71 @@
+"""One budget of threads for compiled loops, FFTs and BLAS.
+
+Work runs on a plain thread pool, which survives `fork` and several calling threads, as numba's own do not.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from kernatomy.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_budget: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """The threads that the caller may use: every core that this process has, unless `use_threads` says otherwise."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _budget.get() or cores or 1
+
+
+@contextmanager
+def use_threads(count: int | None) -> Iterator[None]:
+    """Run the block on `count` threads (None keeps the budget). BLAS gets one, as the work is split above it."""
+    if count is not None and count < 1:
+        raise InputError(f"threads is {count}; it must be 1 or more")
+    token = _budget.set(count or _budget.get())
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _budget.reset(token)
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on the budget's threads, the caller's among them. Each call has a budget of one, so maps can nest."""
+    work = list(items)
+    count = min(thread_count(), len(work))
+    if count <= 1:
+        return [function(item) for item in work]
+    results: dict[int, Result] = {}
+    queue = enumerate(work)
+
+    def drain() -> None:
+        _budget.set(1)
+        try:
+            for index, item in queue:
+                results[index] = function(item)
+        finally:
+            for _ in queue:  # after an error or Ctrl-C, the other threads find nothing left to do
+                pass
+
+    others = [_pool(os.getpid(), thread_count()).submit(copy_context().run, drain) for _ in range(count - 1)]
+    copy_context().run(drain)
+    for other in others:
+        other.result()
+    return [results[index] for index in range(len(work))]
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(threads - 1, "kernatomy")

@@ -1,0 +1,1 @@
+"""Grids, images and transforms, in LPS millimetres."""

@@ -1,0 +1,1 @@
+"""Positive definite kernels, their lattice operators and their expansions."""

@@ -1,0 +1,1 @@
+"""Multiple kernel learning and its validation."""

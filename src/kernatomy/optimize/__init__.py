@@ -1,0 +1,1 @@
+"""Solvers and penalties over bare arrays."""

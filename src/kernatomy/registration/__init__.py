@@ -1,0 +1,1 @@
+"""Find the motion between two images."""
