@@ -125,3 +125,13 @@ class Grid:
         """The grid of `array.transpose(order)`."""
         axes = list(order)
         return Grid([self.shape[a] for a in axes], self.spacing[axes], self.origin, self.direction[:, axes])
+
+    def reversed(self) -> Grid:
+        """The grid of `array.T`."""
+        return self.transposed(range(self.ndim)[::-1])
+
+    def slabs(self, voxels: int = 2**18) -> list[tuple[slice, ...]]:
+        """Boxes of about this many voxels that cover the grid in order, cut across its first axis."""
+        rows = max(1, voxels * self.shape[0] // self.size)
+        rest = (slice(None),) * (self.ndim - 1)
+        return [(slice(row, row + rows), *rest) for row in range(0, self.shape[0], rows)]

@@ -34,3 +34,11 @@ class Image:
         """A view with the grid's axes in this order, and each voxel in its place."""
         axes = (*order, *range(self.grid.ndim, self.data.ndim))
         return Image(self.data.transpose(axes), self.grid.transposed(order), self.name)
+
+    def reversed(self) -> Image:
+        """A view with the grid's axes in reverse order."""
+        return self.transposed(range(self.grid.ndim)[::-1])
+
+    def in_memory_order(self) -> Image:
+        """A view whose last grid axis is the fastest in memory."""
+        return self.transposed(np.argsort([-abs(step) for step in self.data.strides[: self.grid.ndim]]).tolist())

@@ -1,0 +1,117 @@
+"""Helpers that the loops share. Arrays are flat, and indices unsigned, which spares numba's test for negative ones."""
+
+from typing import Any
+
+import numpy as np
+
+from kernatomy.compute.launch import inlined
+
+Vector = tuple[Any, Any, Any]
+
+
+@inlined
+def affine(m: tuple[float, ...], x: Any, y: Any, z: Any) -> Vector:
+    return (
+        m[0] * x + m[1] * y + m[3] + m[2] * z,
+        m[4] * x + m[5] * y + m[7] + m[6] * z,
+        m[8] * x + m[9] * y + m[11] + m[10] * z,
+    )
+
+
+@inlined
+def within(shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> bool:
+    """Whether the continuous index lies in a voxel. NaN does not."""
+    return -0.5 <= x <= shape[0] - 0.5 and -0.5 <= y <= shape[1] - 0.5 and -0.5 <= z <= shape[2] - 0.5
+
+
+@inlined
+def split(x: Any, count: int) -> tuple[Any, Any]:
+    """The cell of a continuous index, and the place in it. Beyond the ends, and for NaN, an end counts."""
+    last = np.float32(count - 1)
+    x = x if x > np.float32(0) else np.float32(0)
+    x = x if x < last else last
+    cell = np.int32(min(x, np.float32(max(count - 2, 0))))
+    return cell, np.float32(x - np.float32(cell))
+
+
+@inlined
+def locate(shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> tuple[Any, Vector]:
+    """The flat index of a cell's first corner, and the place in the cell."""
+    i, a = split(x, shape[0])
+    j, b = split(y, shape[1])
+    k, c = split(z, shape[2])
+    return (i * shape[1] + j) * shape[2] + k, (a, b, c)
+
+
+@inlined
+def corners(flat: np.ndarray, shape: tuple[int, int, int], first: Any) -> tuple[Any, ...]:
+    """A cell's eight values, last axis fastest. An axis of one voxel repeats it."""
+    a = shape[1] * shape[2] if shape[0] > 1 else 0
+    b = shape[2] if shape[1] > 1 else 0
+    c = 1 if shape[2] > 1 else 0
+    return (
+        flat[np.uint64(first)],
+        flat[np.uint64(first + c)],
+        flat[np.uint64(first + b)],
+        flat[np.uint64(first + b + c)],
+        flat[np.uint64(first + a)],
+        flat[np.uint64(first + a + c)],
+        flat[np.uint64(first + a + b)],
+        flat[np.uint64(first + a + b + c)],
+    )
+
+
+@inlined
+def lerp(low: Any, high: Any, share: Any) -> Any:
+    return low + share * (high - low)
+
+
+@inlined
+def trilinear(v: tuple[Any, ...], place: Vector) -> Any:
+    a, b, c = place
+    return lerp(lerp(lerp(v[0], v[1], c), lerp(v[2], v[3], c), b), lerp(lerp(v[4], v[5], c), lerp(v[6], v[7], c), b), a)
+
+
+@inlined
+def slopes(v: tuple[Any, ...], place: Vector) -> Vector:
+    """The exact gradient of `trilinear`, per index."""
+    a, b, c = place
+    v0, v1, v2, v3 = lerp(v[0], v[1], c), lerp(v[2], v[3], c), lerp(v[4], v[5], c), lerp(v[6], v[7], c)
+    return (
+        lerp(v2, v3, b) - lerp(v0, v1, b),
+        lerp(v1 - v0, v3 - v2, a),
+        lerp(lerp(v[1] - v[0], v[3] - v[2], b), lerp(v[5] - v[4], v[7] - v[6], b), a),
+    )
+
+
+@inlined
+def weight(corner: int, place: Vector) -> Any:
+    a, b, c = place
+    one = np.float32(1)
+    return (a if corner & 4 else one - a) * (b if corner & 2 else one - b) * (c if corner & 1 else one - c)
+
+
+@inlined
+def region_at(labels: np.ndarray, depths: np.ndarray, shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> Any:
+    """The label whose corners have the most interpolated depth, so that a boundary runs smoothly between voxels."""
+    first, place = locate(shape, x, y, z)
+    near = corners(labels, shape, first)
+    best = near[0]
+    if (
+        (best ^ near[1])
+        | (best ^ near[2])
+        | (best ^ near[3])
+        | (best ^ near[4])
+        | (best ^ near[5])
+        | (best ^ near[6])
+        | (best ^ near[7])
+    ):
+        deep, most = corners(depths, shape, first), np.float32(-1)
+        for candidate in near:
+            vote = np.float32(0)
+            for corner in range(8):
+                if near[corner] == candidate:
+                    vote += weight(corner, place) * np.float32(deep[corner])
+            if vote > most:
+                best, most = candidate, vote
+    return best

@@ -1,0 +1,82 @@
+"""Points on their way through transforms, in the form that the compiled loops take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kernatomy.compute import warping
+from kernatomy.compute.device import namespace
+from kernatomy.compute.launch import lift, lift_matrix
+from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+
+EDGE = np.inf
+"""As a fill value: continue the image's edge."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """The points of a grid, or scattered ones, each with an offset that transforms add to in place."""
+
+    shape: tuple[int, ...]
+    ndim: int
+    frame: tuple[float, ...]
+    offsets: np.ndarray  # (3, I, J, K)
+
+    @classmethod
+    def of_grid(cls, grid: Grid, xp: Any = np) -> Cloud:
+        offsets = lift(xp.zeros((3, *grid.shape), np.float32), grid.ndim)
+        return cls(grid.shape, grid.ndim, lift_matrix(grid.affine), offsets)
+
+    @classmethod
+    def of_points(cls, points: ArrayLike, ndim: int) -> Cloud:
+        array = np.asarray(points, float)
+        if array.shape[-1:] != (ndim,):
+            raise InputError(f"points of shape {array.shape} do not fit a {ndim}-D space; give them as (n, {ndim})")
+        flat = array.reshape(-1, ndim)
+        offsets = np.zeros((3, 1, len(flat), 1))
+        offsets[-ndim:, 0, :, 0] = flat.T
+        return cls(array.shape[:-1], ndim, (0.0,) * 12, offsets)
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """A view of the offsets, (*shape, d): a grid's displacements, or where scattered points now are."""
+        return namespace(self.offsets).moveaxis(self.offsets[-self.ndim :].reshape(self.ndim, *self.shape), 0, -1)
+
+    def positions(self) -> np.ndarray:
+        """Where the points now are, (*shape, d)."""
+        frame = np.reshape(self.frame, (3, 4))[-self.ndim :]
+        starts = np.moveaxis(np.indices(self.offsets.shape[1:]), 0, -1) @ frame[:, :3].T + frame[:, 3]
+        return starts.reshape(*self.shape, self.ndim) + self.vectors
+
+    def run(self, loop: Any, *arguments: Any) -> None:
+        loop(self.offsets.shape[1:], self.frame, self.offsets, *arguments)
+
+    def empty(self, dtype: Any) -> np.ndarray:
+        """An array for a loop to fill, with a value for each point."""
+        return namespace(self.offsets).empty(self.offsets.shape[1:], dtype)
+
+    def read_linear(self, image: Image, fill: float = EDGE) -> np.ndarray:
+        """Interpolate a C-ordered image of floats at the points."""
+        out = self.empty(image.data.dtype)
+        self.run(warping.read_linear, (image.data.ravel(), *addressing(image.grid)), float(fill), out)
+        return out.reshape(self.shape)
+
+    def read_nearest(self, image: Image, fill: Any) -> np.ndarray:
+        """The values of the voxels that hold the points, for a C-ordered image of any type."""
+        index = self.empty(np.int64)
+        self.run(warping.find_nearest, *addressing(image.grid), index)
+        index = index.reshape(self.shape)
+        values = image.data.reshape(-1, *image.data.shape[self.ndim :])[index]
+        values[index < 0] = fill
+        return values
+
+
+def addressing(grid: Grid) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    """How a loop finds a world point in an array on this grid: the shape and the matrix, both made 3-D."""
+    return (1, 1, *grid.shape)[-3:], lift_matrix(np.linalg.inv(grid.affine))

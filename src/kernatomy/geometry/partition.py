@@ -1,0 +1,71 @@
+"""A division of space into regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kernatomy.compute import warping
+from kernatomy.compute.device import namespace
+from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import Cloud, addressing
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+
+MAX_REGIONS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Regions 0 to `count` − 1, given by a label and a depth (both uint8) at each point of a grid.
+
+    A point between voxels takes the label whose neighbours have the most interpolated depth. With depths that grow
+    with the distance to the boundary, the boundary is a smooth surface and no staircase. The grid's edge continues
+    outwards.
+    """
+
+    grid: Grid
+    labels: np.ndarray
+    depths: np.ndarray
+
+    @classmethod
+    def whole(cls, ndim: int) -> Partition:
+        """All of space as one region."""
+        shape = (1,) * ndim
+        return cls(Grid(shape), np.zeros(shape, np.uint8), np.ones(shape, np.uint8))
+
+    @classmethod
+    def from_labels(cls, image: Image) -> Partition:
+        """One region for each value in a label map, numbered in rising order."""
+        image = image.in_memory_order()
+        values = np.unique(image.data)
+        if image.data.ndim != image.grid.ndim or len(values) > MAX_REGIONS or not np.isfinite(values).all():
+            raise InputError(f"{image.name} has {len(values)} values; regions are a label map of up to {MAX_REGIONS}")
+        labels = np.zeros(image.grid.shape, np.uint8)
+        for value in values[1:]:
+            labels += image.data >= value
+        return cls(image.grid, labels, np.ones_like(labels))
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def __call__(self, points: ArrayLike) -> np.ndarray:
+        """The region of each world point (..., d)."""
+        return self.of(Cloud.of_points(points, self.grid.ndim))
+
+    def on(self, grid: Grid) -> Image:
+        """The label map on any grid."""
+        return Image(self.of(Cloud.of_grid(grid, namespace(self.labels))), grid, "the regions")
+
+    def of(self, cloud: Cloud) -> np.ndarray:
+        out = cloud.empty(np.uint8)
+        cloud.run(warping.find_regions, self.for_loops, out)
+        return out.reshape(cloud.shape)
+
+    @cached_property
+    def for_loops(self) -> tuple[object, ...]:
+        return self.labels.ravel(), self.depths.ravel(), *addressing(self.grid)

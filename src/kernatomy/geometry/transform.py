@@ -1,0 +1,181 @@
+"""Maps from points of the fixed image to points of the moving image, in LPS millimetres."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kernatomy.compute import warping
+from kernatomy.compute.device import namespace
+from kernatomy.compute.launch import lift_matrix
+from kernatomy.compute.threads import thread_map
+from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import Cloud, addressing
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.partition import Partition
+
+
+class Transform(ABC):
+    """Points, dense fields and warped images all come from `advance`, so they agree, at a tear too."""
+
+    @property
+    @abstractmethod
+    def ndim(self) -> int: ...
+
+    @abstractmethod
+    def advance(self, cloud: Cloud) -> None:
+        """Move the cloud's points, in place."""
+
+    @abstractmethod
+    def jacobian(self, points: ArrayLike) -> np.ndarray:
+        """The derivative (..., d, d) at points (..., d), taken within each point's region and never across a tear."""
+
+    def __call__(self, points: ArrayLike) -> np.ndarray:
+        """Map points (..., d)."""
+        cloud = Cloud.of_points(points, self.ndim)
+        self.advance(cloud)
+        return cloud.vectors
+
+    def displacement(self, grid: Grid) -> Image:
+        """The field `T(x) − x` on a grid, as float32 (*shape, d)."""
+        return Image(self.moved(grid.reversed()).vectors, grid.reversed(), "the field").reversed()
+
+    def jacobian_determinant(self, grid: Grid) -> Image:
+        """The local ratio of moving to fixed volume on a grid. Where it is not positive, the transform folds."""
+        out = np.empty(grid.shape, np.float32)
+
+        def fill(slab: tuple[slice, ...]) -> None:
+            out[slab] = determinant(self.jacobian(grid[slab].points()))
+
+        thread_map(fill, grid.slabs(2**16))
+        return Image(out, grid, "the Jacobian determinant")
+
+    def moved(self, grid: Grid) -> Cloud:
+        """The points of a grid, mapped."""
+        if grid.ndim != self.ndim:
+            raise InputError(f"the transform is {self.ndim}-D, and the grid is {grid.ndim}-D")
+        cloud = Cloud.of_grid(grid)
+        self.advance(cloud)
+        return cloud
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation(Transform):
+    """`T(x) = matrix · x + u_p(x)`, where p is the region of x.
+
+    `fields[p]` holds u_p, (d, *lattice.shape), along the world's axes. It is interpolated linearly, and continues
+    beyond the lattice as it is at the edge.
+    """
+
+    matrix: np.ndarray  # homogeneous
+    lattice: Grid
+    fields: np.ndarray
+    regions: Partition
+
+    @classmethod
+    def from_field(cls, field: Image) -> Deformation:
+        """The transform of a dense displacement field (*shape, d)."""
+        field, ndim = field.in_memory_order(), field.grid.ndim
+        return cls(np.eye(ndim + 1), field.grid, np.moveaxis(field.data, -1, 0)[None], Partition.whole(ndim))
+
+    @property
+    def ndim(self) -> int:
+        return self.lattice.ndim
+
+    def piece(self, region: int) -> Deformation:
+        """One region's motion, continued over all of space."""
+        return Deformation(self.matrix, self.lattice, self.fields[region : region + 1], Partition.whole(self.ndim))
+
+    def advance(self, cloud: Cloud) -> None:
+        linear = np.subtract(lift_matrix(self.matrix), lift_matrix(np.eye(4)))
+        cloud.run(warping.advance, tuple(linear.tolist()), self._volume, self.regions.for_loops)
+
+    def jacobian(self, points: ArrayLike) -> np.ndarray:
+        d = self.ndim
+        cloud = Cloud.of_points(points, d)
+        slopes = np.empty((3, *cloud.offsets.shape), np.float32)
+        cloud.run(warping.differentiate, self._volume, self.regions.for_loops, slopes)
+        per_index = slopes.reshape(3, 3, -1)[-d:, -d:]
+        per_mm = np.linalg.inv(self.lattice.affine)[:d, :d].T @ per_index + self.matrix[:d, :d, None]
+        return np.moveaxis(per_mm, -1, 0).reshape(*cloud.shape, d, d)
+
+    @cached_property
+    def _volume(self) -> tuple[object, ...]:
+        xp = namespace(self.fields)
+        values = xp.asarray(self.fields, np.float32)
+        if self.ndim < 3:
+            values = xp.concatenate([xp.zeros_like(values[:, :1])] * (3 - self.ndim) + [values], axis=1)
+        return values.ravel(), *addressing(self.lattice)
+
+
+class Piecewise(Transform):
+    """A transform that is worked out, once, as a `Deformation`."""
+
+    @property
+    @abstractmethod
+    def deformation(self) -> Deformation: ...
+
+    @property
+    def ndim(self) -> int:
+        return self.deformation.ndim
+
+    def advance(self, cloud: Cloud) -> None:
+        self.deformation.advance(cloud)
+
+    def jacobian(self, points: ArrayLike) -> np.ndarray:
+        return self.deformation.jacobian(points)
+
+
+@dataclass(frozen=True, eq=False)
+class Affine(Piecewise):
+    """`T(x) = matrix · x`, with a homogeneous (d + 1, d + 1) matrix."""
+
+    matrix: np.ndarray
+
+    @cached_property
+    def deformation(self) -> Deformation:
+        ndim = len(self.matrix) - 1
+        regions = Partition.whole(ndim)
+        return Deformation(self.matrix, regions.grid, np.zeros((1, ndim, *regions.grid.shape), np.float32), regions)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Transform):
+    """A composition. A point passes through `steps` in order: `Chain((a, b))(x) = b(a(x))`."""
+
+    steps: tuple[Transform, ...]
+
+    def __post_init__(self) -> None:
+        if len({step.ndim for step in self.steps}) != 1:
+            raise InputError("a chain needs at least one transform, and all of one dimension")
+
+    @property
+    def ndim(self) -> int:
+        return self.steps[0].ndim
+
+    def advance(self, cloud: Cloud) -> None:
+        for step in self.steps:
+            step.advance(cloud)
+
+    def jacobian(self, points: ArrayLike) -> np.ndarray:
+        product = np.eye(self.ndim)
+        for step in self.steps:
+            product = step.jacobian(points) @ product
+            points = step(points)
+        return product
+
+
+def determinant(m: np.ndarray) -> np.ndarray:
+    """Of matrices (..., 2, 2) or (..., 3, 3). Written out, as LAPACK is ten times slower on matrices this small."""
+
+    def minor(a: int, b: int) -> np.ndarray:
+        return m[..., -2, a] * m[..., -1, b] - m[..., -2, b] * m[..., -1, a]
+
+    if m.shape[-1] == 2:
+        return minor(0, 1)
+    return m[..., 0, 0] * minor(1, 2) - m[..., 0, 1] * minor(0, 2) + m[..., 0, 2] * minor(0, 1)
