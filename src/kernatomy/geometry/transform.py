@@ -78,6 +78,13 @@ class Deformation(Transform):
     regions: Partition
 
     @classmethod
+    def of_matrix(cls, matrix: np.ndarray, regions: Partition) -> Deformation:
+        """An affine map, with a field of zero for each region."""
+        point = Grid((1,) * regions.grid.ndim)
+        fields = namespace(regions.labels).zeros((regions.count, point.ndim, *point.shape), np.float32)
+        return cls(matrix, point, fields, regions)
+
+    @classmethod
     def from_field(cls, field: Image) -> Deformation:
         """The transform of a dense displacement field (*shape, d)."""
         field, ndim = field.in_memory_order(), field.grid.ndim
@@ -139,9 +146,7 @@ class Affine(Piecewise):
 
     @cached_property
     def deformation(self) -> Deformation:
-        ndim = len(self.matrix) - 1
-        regions = Partition.whole(ndim)
-        return Deformation(self.matrix, regions.grid, np.zeros((1, ndim, *regions.grid.shape), np.float32), regions)
+        return Deformation.of_matrix(self.matrix, Partition.whole(len(self.matrix) - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +173,25 @@ class Chain(Transform):
             product = step.jacobian(points) @ product
             points = step(points)
         return product
+
+
+@dataclass(frozen=True, eq=False)
+class Registered(Transform):
+    """A transform that knows the grids of its pair of images. This is what is saved."""
+
+    transform: Transform
+    fixed: Grid
+    moving: Grid
+
+    @property
+    def ndim(self) -> int:
+        return self.transform.ndim
+
+    def advance(self, cloud: Cloud) -> None:
+        self.transform.advance(cloud)
+
+    def jacobian(self, points: ArrayLike) -> np.ndarray:
+        return self.transform.jacobian(points)
 
 
 def determinant(m: np.ndarray) -> np.ndarray:

@@ -1,0 +1,68 @@
+"""Smoothing and resampling, one axis at a time, as small matrix products."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kernatomy.compute.device import namespace, on_device
+from kernatomy.compute.threads import thread_map
+
+_BAND = 24  # rows of a matrix that are multiplied together, against just the columns that they touch
+_WORTH_THREADS = 2**17  # elements
+
+
+def line_matrix(count: int, places: np.ndarray, sigma: float = 0.0) -> np.ndarray:
+    """The matrix that smooths `count` values by a Gaussian of `sigma` steps, then interpolates them at `places`.
+
+    Each row sums to one, so the ends of the line do not darken.
+    """
+    nodes = np.arange(count, dtype=np.float32)
+    places = np.clip(places, 0, count - 1).astype(np.float32)
+    low = np.floor(places)
+    share = (places - low)[:, None]
+
+    def bell(centres: np.ndarray) -> np.ndarray:
+        distance = (nodes - np.minimum(centres, count - 1)[:, None]) / np.float32(max(sigma, 0.01))
+        rows = np.exp(-0.5 * np.minimum(distance**2, 20)) * (abs(distance) < 3.3)
+        return rows / rows.sum(1, keepdims=True)
+
+    return (1 - share) * bell(low) + share * bell(low + 1)
+
+
+def apply_matrices(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
+    """Multiply each of the array's last axes by its (new length, old length) matrix. The result is float32."""
+    axes = range(array.ndim - len(matrices), array.ndim)
+    # Shrink first and grow last, so that the products in between are small.
+    for axis, matrix in sorted(zip(axes, matrices, strict=True), key=lambda pair: len(pair[1]) / pair[1].shape[1]):
+        array = _along(array, matrix, axis)
+    return array
+
+
+def smooth(array: np.ndarray, sigmas: Sequence[float] | np.ndarray) -> np.ndarray:
+    """A Gaussian blur of the last axes, with deviations in steps."""
+    counts = array.shape[array.ndim - len(sigmas) :]
+    return apply_matrices(array, [line_matrix(n, np.arange(n), s) for n, s in zip(counts, sigmas, strict=True)])
+
+
+def _along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
+    xp = namespace(array)
+    shape = (*array.shape[:axis], len(matrix), *array.shape[axis + 1 :])
+    lines = xp.asarray(array, np.float32).reshape(int(np.prod(shape[:axis])), array.shape[axis], -1)
+    if on_device(array):
+        if lines.shape[2] == 1:
+            return (lines[:, :, 0] @ xp.asarray(matrix).T).reshape(shape)
+        return (xp.asarray(matrix) @ lines).reshape(shape)
+    out = np.empty((len(lines), len(matrix), lines.shape[2]), np.float32)
+
+    def multiply(first: int) -> None:
+        rows = slice(first, first + band)
+        touched = np.flatnonzero(matrix[rows].any(0))
+        columns = slice(touched[0], touched[-1] + 1) if touched.size else slice(0)
+        if lines.shape[2] == 1:
+            np.matmul(lines[:, columns, 0], matrix[rows, columns].T, out=out[:, rows, 0])
+        else:
+            np.matmul(matrix[rows, columns], lines[:, columns], out=out[:, rows])
+
+    band = len(matrix) if max(lines.size, out.size) < _WORTH_THREADS else _BAND * (2 if lines.shape[2] == 1 else 1)
+    thread_map(multiply, range(0, len(matrix), band))
+    return out.reshape(shape)

@@ -1,0 +1,200 @@
+"""What a kernel is, and the sums, products and multiples of kernels."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kernatomy.compute.convolution import convolver, forward, padded_shape, wrapped_offsets
+from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.partition import Partition
+
+Operator = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Split:
+    """A kernel as `shared(x, y)`, plus `own(x, y)` where x and y lie in the same region. A missing part is zero."""
+
+    regions: Partition | None
+    own: Kernel | None
+    shared: Kernel | None
+
+    @property
+    def within(self) -> Kernel:
+        """The kernel between two points of one region."""
+        total = _sum(self.own, self.shared)
+        assert total is not None
+        return total
+
+    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
+        """As `Kernel.operator`, with each centre in the region where it lies."""
+        assert self.regions and self.own
+        labels = xp.asarray(self.regions.on(lattice).data)
+        members = [labels == region for region in range(self.regions.count)]
+        own, shared = self.own.operator(lattice, xp), self.shared and self.shared.operator(lattice, xp)
+        return lambda c: sum((member * own(member * c) for member in members), shared(c) if shared else 0 * c)
+
+
+class Kernel(ABC):
+    """A positive definite function k(x, y) of two world points. `+` and `*` build further kernels."""
+
+    @abstractmethod
+    def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        """The Gram matrix (n, m) of points (n, d) and (m, d)."""
+
+    @property
+    @abstractmethod
+    def support(self) -> float:
+        """The distance in millimetres from which the kernel is zero, to float32 precision."""
+
+    @property
+    def stationary(self) -> bool:
+        """Whether k depends on the distance alone, and so has a `profile`."""
+        return False
+
+    def profile(self, distance: np.ndarray) -> np.ndarray:
+        raise TypeError(f"{type(self).__name__} depends on more than distance")
+
+    def spectrum(self, lattice: Grid, xp: Any = np) -> tuple[np.ndarray, tuple[int, ...]]:
+        """The eigenvalues of a stationary kernel on the padded lattice, laid out as a real FFT, and that shape."""
+        steps = lattice.affine[:-1, :-1]
+        padded = padded_shape(lattice.shape, self.support * np.linalg.norm(np.linalg.inv(steps), axis=1))
+        offsets = wrapped_offsets(padded, xp)
+        squares = sum(sum(float(s) * o for s, o in zip(row, offsets, strict=True) if s) ** 2 for row in steps)
+        return xp.ascontiguousarray(forward(self.profile(xp.sqrt(squares)), padded).real), padded
+
+    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
+        """The function from coefficients c (..., *lattice.shape) to `Kc`, where K is the lattice's Gram matrix."""
+        return convolver(*self.spectrum(lattice, xp))
+
+    def split(self) -> Split:
+        return Split(None, None, self)
+
+    def stretched(self, factor: float) -> Self:
+        """The same kernel with every radius multiplied by `factor`. Regions and weight images stay in place."""
+        record: Any = self
+        parts = {name: part.stretched(factor) for name, part in vars(self).items() if isinstance(part, Kernel)}
+        return dataclasses.replace(record, **parts)
+
+    def __add__(self, other: Kernel) -> Kernel:
+        return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        return Product(self, other) if isinstance(other, Kernel) else Scaled(float(other), self)
+
+    def __rmul__(self, other: float) -> Kernel:
+        return self * other
+
+
+@dataclass(frozen=True)
+class Scaled(Kernel):
+    """`factor · kernel(x, y)`."""
+
+    factor: float
+    kernel: Kernel
+
+    def __post_init__(self) -> None:
+        if not 0 < self.factor < np.inf:
+            raise InputError(f"a kernel's factor is {self.factor}; it must be positive")
+
+    def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        return self.factor * self.kernel(x, y)
+
+    @property
+    def support(self) -> float:
+        return self.kernel.support
+
+    @property
+    def stationary(self) -> bool:
+        return self.kernel.stationary
+
+    def profile(self, distance: np.ndarray) -> np.ndarray:
+        return self.factor * self.kernel.profile(distance)
+
+    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
+        if self.stationary:
+            return super().operator(lattice, xp)
+        inner = self.kernel.operator(lattice, xp)
+        return lambda c: self.factor * inner(c)
+
+    def split(self) -> Split:
+        inner = self.kernel.split()
+        return Split(inner.regions, *[part and self.factor * part for part in (inner.own, inner.shared)])
+
+
+@dataclass(frozen=True)
+class _Pair(Kernel):
+    left: Kernel
+    right: Kernel
+
+    def __post_init__(self) -> None:
+        if len({part.split().regions for part in (self.left, self.right)} - {None}) > 1:
+            raise InputError("two kernels with different regions cannot be combined; give both the same Partition")
+
+    @property
+    def stationary(self) -> bool:
+        return self.left.stationary and self.right.stationary
+
+
+@dataclass(frozen=True)
+class Sum(_Pair):
+    """`left(x, y) + right(x, y)`."""
+
+    def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        return self.left(x, y) + self.right(x, y)
+
+    @property
+    def support(self) -> float:
+        return max(self.left.support, self.right.support)
+
+    def profile(self, distance: np.ndarray) -> np.ndarray:
+        return self.left.profile(distance) + self.right.profile(distance)
+
+    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
+        if self.stationary:
+            return super().operator(lattice, xp)
+        left, right = self.left.operator(lattice, xp), self.right.operator(lattice, xp)
+        return lambda c: left(c) + right(c)
+
+    def split(self) -> Split:
+        a, b = self.left.split(), self.right.split()
+        return Split(a.regions or b.regions, _sum(a.own, b.own), _sum(a.shared, b.shared))
+
+
+@dataclass(frozen=True)
+class Product(_Pair):
+    """`left(x, y) · right(x, y)`."""
+
+    def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        return self.left(x, y) * self.right(x, y)
+
+    @property
+    def support(self) -> float:
+        return min(self.left.support, self.right.support)
+
+    def profile(self, distance: np.ndarray) -> np.ndarray:
+        return self.left.profile(distance) * self.right.profile(distance)
+
+    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
+        return super().operator(lattice, xp) if self.stationary else self.split().operator(lattice, xp)
+
+    def split(self) -> Split:
+        a, b = self.left.split(), self.right.split()
+        own = _sum(_product(a.own, b.within), _product(a.shared, b.own))
+        return Split(a.regions or b.regions, own, _product(a.shared, b.shared))
+
+
+def _sum(a: Kernel | None, b: Kernel | None) -> Kernel | None:
+    return a + b if a and b else a or b
+
+
+def _product(a: Kernel | None, b: Kernel | None) -> Kernel | None:
+    return a * b if a and b else None

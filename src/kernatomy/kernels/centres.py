@@ -1,0 +1,111 @@
+"""The centres that a solver works on, and the kernel's operator on just those."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kernatomy.compute.device import namespace, on_device, to_host
+from kernatomy.compute.threads import thread_map
+from kernatomy.geometry.grid import Grid
+from kernatomy.kernels.base import Kernel, Operator
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some of the centres: their columns in a packed array, and the least box of the lattice that holds them."""
+
+    columns: slice
+    box: Grid
+    places: np.ndarray  # flat indices into the box
+
+    def scatter(self, packed: np.ndarray) -> np.ndarray:
+        """Spread (..., centres of the block) over the box, with zeros between."""
+        full = namespace(packed).zeros((*packed.shape[:-1], self.box.size), np.float32)
+        full[..., self.places] = packed
+        return full.reshape(*packed.shape[:-1], *self.box.shape)
+
+    def gather(self, full: np.ndarray) -> np.ndarray:
+        return full.reshape(*full.shape[: -self.box.ndim], -1).take(self.places, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Centres:
+    """For each region, the points of a lattice that are in use. A point near a boundary serves several regions.
+
+    A packed array (d, count) has a column for each, in the order of `active` (regions, *lattice.shape).
+    """
+
+    lattice: Grid
+    active: np.ndarray
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.active.sum())
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """One for each region that has centres."""
+        ends = [0, *to_host(self.active.reshape(len(self.active), -1).sum(1).cumsum()).tolist()]
+        spans = zip(ends, ends[1:], self.active, strict=False)
+        return [self._block(slice(first, last), active) for first, last, active in spans if last > first]
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """The column of each point, (regions, *lattice.shape), or −1."""
+        return namespace(self.active).where(self.active, self.active.cumsum().reshape(self.active.shape) - 1, -1)
+
+    def pack(self, full: np.ndarray) -> np.ndarray:
+        """From (regions, d, *lattice.shape) to (d, count)."""
+        return full.swapaxes(0, 1).reshape(full.shape[1], -1).take(self._flat, 1)
+
+    def unpack(self, packed: np.ndarray) -> np.ndarray:
+        xp = namespace(packed)
+        full = xp.zeros((len(packed), self.active.size), packed.dtype)
+        full[:, self._flat] = packed
+        return xp.ascontiguousarray(full.reshape(-1, *self.active.shape).swapaxes(0, 1))
+
+    def points(self) -> np.ndarray:
+        """The centres in the world, (d, count)."""
+        xp = namespace(self.active)
+        matrix = xp.asarray(self.lattice.affine[:-1], np.float32)
+        return matrix[:, :-1] @ xp.stack(self.active.nonzero()[1:]).astype(np.float32) + matrix[:, -1:]
+
+    def operator(self, kernel: Kernel) -> Operator:
+        """`K` on packed arrays. Each region is convolved on its own box."""
+        xp, split = namespace(self.active), kernel.split()
+        own, shared = (split.own, split.shared) if len(self.blocks) > 1 else (split.within, None)
+        parts = [(block, own.operator(block.box, xp)) for block in self.blocks if own]
+        components = [slice(None)] if on_device(self.active) else range(self.lattice.ndim)
+        tasks = [(*part, row) for part in sorted(parts, key=lambda part: -part[0].box.size) for row in components]
+        across = shared and shared.operator(self.lattice, xp)
+
+        def apply(c: np.ndarray) -> np.ndarray:
+            out = xp.zeros_like(c)
+
+            def convolve(task: tuple[Block, Operator, slice | int]) -> None:
+                block, operator, row = task
+                out[row, block.columns] = block.gather(operator(block.scatter(c[row, block.columns])))
+
+            thread_map(convolve, tasks)
+            if across:
+                common = xp.stack(thread_map(across, self.unpack(c).sum(0)))
+                out += common.reshape(len(c), -1).take(self._flat % self.lattice.size, 1)
+            return out
+
+        return apply
+
+    @cached_property
+    def _flat(self) -> np.ndarray:
+        return namespace(self.active).flatnonzero(self.active)
+
+    def _block(self, columns: slice, active: np.ndarray) -> Block:
+        box = bounding_box(active)
+        return Block(columns, self.lattice[box], namespace(active).flatnonzero(active[box]))
+
+
+def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+    """The least box around a mask that is not empty, grown by `margin` steps where there is room."""
+    axes = range(mask.ndim)
+    spans = [np.flatnonzero(to_host(mask.any(tuple(other for other in axes if other != axis)))) for axis in axes]
+    return tuple(slice(max(span[0] - margin, 0), span[-1] + 1 + margin) for span in spans)

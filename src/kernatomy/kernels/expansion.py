@@ -1,0 +1,66 @@
+"""Transforms that are sums of kernel expansions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kernatomy.compute.device import namespace
+from kernatomy.compute.threads import thread_map
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.rescale import rescale
+from kernatomy.geometry.transform import Deformation, Piecewise
+from kernatomy.kernels.base import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """One level: `f_p(x) = Σ_i own(x_i, x) c_pi + Σ_i shared(x_i, x) Σ_q c_qi` in region p.
+
+    The x_i are the lattice's points. `coefficients` is (regions, d, *lattice.shape), along the lattice's axes, so that
+    which of them are zero does not depend on how the subject lies in the world.
+    """
+
+    lattice: Grid
+    own: Kernel | None
+    shared: Kernel | None
+    coefficients: np.ndarray
+
+    def fields(self) -> np.ndarray:
+        """Each region's f at all of the lattice's points, along the world's axes."""
+        c, xp = self.coefficients, namespace(self.coefficients)
+        total = xp.zeros_like(c)
+        for kernel, parts in ((self.own, c), (self.shared, c.sum(0, keepdims=True))):
+            if kernel and parts.any():
+                lines = thread_map(kernel.operator(self.lattice, xp), parts.reshape(-1, *self.lattice.shape))
+                total += xp.stack(lines).reshape(parts.shape)
+        axes = xp.asarray(self.lattice.direction, np.float32)
+        return (axes @ total.reshape(*c.shape[:2], -1)).reshape(c.shape)
+
+    def added_to(self, before: Deformation) -> Deformation:
+        """The sum, on this level's lattice, of this level and the motion so far."""
+        fields = self.fields()
+        if before.lattice.size > 1:
+            fields += rescale(before.fields, before.lattice, self.lattice)
+        return Deformation(before.matrix, self.lattice, fields, before.regions)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelTransform(Piecewise):
+    """`T(x) = matrix · x + Σ_l f_l(x)`, with each level's f that of the region of x.
+
+    A level is evaluated exactly at its centres. The running sum is interpolated linearly onto each next lattice, and
+    between the centres of the last. The lattices share their axes.
+    """
+
+    matrix: np.ndarray
+    levels: tuple[Expansion, ...]
+    regions: Partition
+
+    @cached_property
+    def deformation(self) -> Deformation:
+        total = Deformation.of_matrix(self.matrix, self.regions)
+        for level in self.levels:
+            total = level.added_to(total)
+        return total

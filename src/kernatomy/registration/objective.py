@@ -1,0 +1,58 @@
+"""The image term, as a function of the displacements at the centres."""
+
+import numpy as np
+
+from kernatomy.compute import matching
+from kernatomy.compute.device import namespace
+from kernatomy.geometry.cloud import addressing
+from kernatomy.geometry.grid import Grid
+from kernatomy.registration.samples import Samples
+
+
+class ImageTerm:
+    """`D(u) = weight · Σ_x Σ_channels loss(moving(start(x) + u(x)) − fixed(x))`, over the samples x.
+
+    `fixed` and `moving` are (channels, *shape). `start` (d, centres) holds the world points to which the centres map so
+    far; u is packed likewise, along the lattice's axes. The loss of d is d² while |d| is under `scale`, and grows as
+    `2 · scale · |d|` beyond it (Charbonnier's). An infinite scale gives the squared loss.
+    """
+
+    def __init__(
+        self,
+        samples: Samples,
+        fixed: np.ndarray,
+        moving: np.ndarray,
+        moving_grid: Grid,
+        start: np.ndarray,
+        scale: float,
+        weight: float = 1.0,
+    ) -> None:
+        xp, ndim = namespace(start), moving_grid.ndim
+        self.samples, self._weight = samples, weight
+        self._channels = [(f.ravel().take(samples.voxels), m.ravel()) for f, m in zip(fixed, moving, strict=True)]
+        self._constants = addressing(moving_grid)[0], np.float32(scale**-2)
+        to_index = np.linalg.inv(moving_grid.affine)[:-1]
+        lifted = np.eye(3)[:, -ndim:] @ to_index
+        self._per_mm = xp.asarray(lifted[:, :-1] @ samples.centres.lattice.direction, np.float32)
+        self._start = (xp.asarray(lifted[:, :-1]) @ start + xp.asarray(lifted[:, -1:])).astype(np.float32)
+        self._targets, self._force = xp.empty_like(self._start), xp.empty_like(self._start)
+        self._losses = xp.empty(len(samples.around), np.float32)
+        self._pushes = xp.empty((len(samples.around), 8, 3), np.float32)
+
+    def __call__(self, u: np.ndarray) -> tuple[float, np.ndarray]:
+        """D(u), and its gradient in u."""
+        xp, samples = namespace(u), self.samples
+        xp.matmul(self._per_mm, u, out=self._targets)
+        self._targets += self._start
+        cells = self._targets, samples.around, samples.starts, samples.places
+        cost = len(samples.voxels) / max(len(samples.around), 1)
+        total, gradient = 0.0, None
+        for channel in self._channels:
+            outputs = self._losses, self._pushes
+            matching.compare_cell(self._losses.shape, *cells, *channel, *self._constants, *outputs, cost=cost + 2)
+            matching.gather_force(samples.beside.shape[:1], samples.beside, self._pushes, self._force)
+            total += self._losses.sum(dtype=float)
+            part = (self._weight * self._per_mm.T) @ self._force
+            gradient = part if gradient is None else gradient + part
+        assert gradient is not None
+        return self._weight * float(total), gradient
