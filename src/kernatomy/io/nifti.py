@@ -38,8 +38,7 @@ def read(path: Path) -> Voxels:
             header = _read_header(file, path)
             shape, dtype = header.get_data_shape(), header.get_data_dtype()
             check_size(path, shape, dtype)
-            if len(shape) > 5 or dtype.kind == "c":
-                raise InputError(f"{path} holds {describe_shape(shape)} values of {dtype.name}, which is no scan")
+            _check_kind(header, path)
             with _open(path.with_suffix(".img")) if paired else file as body:
                 body.seek(header.get_data_offset())
                 data = read_array(body, shape, dtype)
@@ -76,6 +75,19 @@ def _read_header(file: Any, path: Path) -> Any:
             found.check_fix(_REPAIRS)
             return found
     raise ImageFileError("it has no such header")
+
+
+def _check_kind(header: Any, path: Path) -> None:
+    shape, dtype = header.get_data_shape(), header.get_data_dtype()
+    if len(shape) > 5 or dtype.kind == "c":
+        raise InputError(f"{path} holds {describe_shape(shape)} values of {dtype.name}, which is no scan")
+    if shape[4:] > (1,):
+        from_niftyreg = header.get("intent_name") == b"NREG_TRANS"  # it has ITK's intent code, and RAS positions
+        if from_niftyreg or header.get("intent_code") not in (VECTOR, RAS_DISPLACEMENT):
+            raise InputError(
+                f"{path} holds vectors that its header does not mark as ITK's, so their axes are unknown; "
+                f"save them in LPS millimetres with the intent code {VECTOR}"
+            )
 
 
 def _affine(header: Any) -> np.ndarray:

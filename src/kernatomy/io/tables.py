@@ -7,9 +7,9 @@ import io
 import itertools
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,11 @@ class Table:
             count = f"{len(found)} columns" if found else "no column"
             raise InputError(f"{self.path} has {count} named {name!r}; its columns are {', '.join(self.header)}")
         return found[0]
+
+    def without(self, *names: str) -> Table:
+        dropped = [self.position(name) for name in names]
+        kept = [index for index in range(len(self.header)) if index not in dropped]
+        return replace(self, header=tuple(self.header[index] for index in kept), cells=self.cells[:, kept])
 
     def texts(self, name: str) -> list[str]:
         """A column, with "" for an empty cell, and without the apostrophe that `write_table` puts before a formula."""
@@ -160,11 +165,15 @@ def write_table(columns: Mapping[str, Any], path: str | Path) -> None:
     """
     series = [pl.Series(values, strict=False) for values in columns.values()]
     with atomic_path(Path(path)) as scratch, scratch.open("wb") as file:
-        write_rows([pl.Series([name]) for name in columns], file)
+        write_header(list(columns), file)
         write_rows(series, file)
 
 
-def write_rows(columns: Sequence[pl.Series], file: Any, separator: str = ",", decimals: int | None = None) -> None:
+def write_header(names: Sequence[str], file: BinaryIO) -> None:
+    write_rows([pl.Series([name]) for name in names], file)
+
+
+def write_rows(columns: Sequence[pl.Series], file: BinaryIO, separator: str = ",", decimals: int | None = None) -> None:
     frame = pl.DataFrame({str(index): _as_cells(column) for index, column in enumerate(columns)})
     frame.write_csv(file, include_header=False, separator=separator, float_precision=decimals)
 

@@ -93,7 +93,7 @@ def rescale(data: np.ndarray, slope: float, intercept: float) -> np.ndarray:
         return data
     if data.dtype.kind in "iu" and slope == 1 and float(intercept).is_integer():
         low, high = int(data.min()) + intercept, int(data.max()) + intercept
-        if -(2**15) <= min(low, intercept) and max(high, intercept) < 2**15:
+        if min(low, intercept) >= -(2**15) and max(high, intercept) < 2**15:
             return np.add(data, int(intercept), dtype=np.int16, casting="unsafe")
     scaled = np.multiply(data, slope, dtype=np.result_type(data, np.float32))
     return np.add(scaled, intercept, out=scaled)
