@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,7 +62,9 @@ def learn_weights(problem: Problem, gap: float, solver: Solver, start: Point | N
         raise InputError(f"gap is {gap}; it must be positive")
     problem.tolerance = min(problem.tolerance, gap / 10)
     point = problem.solve(start.weights, start.dual) if start else problem.solve(_first_weights(problem, solver))
-    for point, reached in islice(SOLVERS[solver](problem, point), MAX_ITERATIONS):  # noqa: B020
+    steps = SOLVERS[solver](problem, point)
+    for _ in range(MAX_ITERATIONS):
+        point, reached = next(steps)
         if not np.isfinite(reached):
             raise InputError("the Gram matrices hold NaN or infinite values")
         if reached <= 0.9 * gap:  # the machines are inexact, so leave room for another solver's view of them

@@ -101,6 +101,11 @@ class Protocol:
         zoom = 1.0 if self.volume is None else (self.volume / shape.volume) ** (1 / 3)
         return resample_mask(shape.mask, np.array(self.spacing), zoom)
 
+    def is_foreign(self, shape: Shape) -> bool:
+        """Whether the shape's voxels leave marks that the training shapes did not bear."""
+        own = shape.mask.grid.spacing
+        return not same_spacing(np.maximum(own, self.spacing) if self.resampled else own, self.spacing)
+
     def log_heat(self, shape: Shape, threads: int | None = None) -> np.ndarray:
         """`log h_t`, (voxels of the prepared mask, times), in single precision."""
         with use_threads(threads):
