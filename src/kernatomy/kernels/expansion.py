@@ -64,3 +64,9 @@ class KernelTransform(Piecewise):
         for level in self.levels:
             total = level.added_to(total)
         return total
+
+    def plus(self, level: Expansion) -> "KernelTransform":
+        """This transform with one more level."""
+        longer = KernelTransform(self.matrix, (*self.levels, level), self.regions)
+        vars(longer)["deformation"] = level.added_to(self.deformation)  # spares evaluating the others again
+        return longer

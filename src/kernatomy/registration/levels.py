@@ -1,0 +1,86 @@
+"""Solve one level: add to the motion so far the kernel expansion that lowers the objective most."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kernatomy.compute.device import namespace
+from kernatomy.kernels.base import Kernel
+from kernatomy.kernels.expansion import Expansion, KernelTransform
+from kernatomy.kernels.regions import RegionKernel
+from kernatomy.optimize.lbfgs import lbfgs
+from kernatomy.registration.pair import Pair
+from kernatomy.registration.settings import Level
+
+Progress = Callable[[str, float], None]
+"""Takes the present stage, and the share of the work that is done."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A level, sized for one subject: `level`'s lengths times `unit` are millimetres, and `kernel` is in millimetres."""
+
+    level: Level
+    unit: float
+    kernel: Kernel
+
+    @property
+    def spacing(self) -> float:
+        return self.level.spacing * self.unit
+
+    @property
+    def centres(self) -> float:
+        return self.level.centres * self.unit
+
+
+@dataclass(frozen=True)
+class Trace:
+    """How one solve went. `objective` is per sample, at the start and after each iteration."""
+
+    stage: str
+    spacing: float
+    samples: int
+    centres: int
+    objective: list[float]
+    seconds: float
+
+
+@dataclass
+class Journal:
+    """Collects the traces, and reports progress against an expected number of solves."""
+
+    expected: int
+    progress: Progress | None = None
+    traces: list[Trace] = field(default_factory=list)
+
+    def add(self, trace: Trace) -> None:
+        self.traces.append(trace)
+        if self.progress:
+            self.progress(f"{trace.stage}, {trace.spacing:.2g} mm", min(len(self.traces) / self.expected, 1.0))
+
+
+def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journal, stage: str) -> KernelTransform:
+    started = time.perf_counter()
+    lattice, kernel = pair.lattice(step.centres), step.kernel
+    if motion.regions.count > 1 and not kernel.split().regions:
+        kernel = RegionKernel(kernel, motion.regions)
+    term = pair.image_term(step.spacing, lattice, motion.deformation)
+    centres, count = term.samples.centres, len(term.samples.voxels)
+    spacing = float(pair.views(step.spacing)[0].grid.spacing.min())
+    solution = lbfgs(
+        term,
+        centres.operator(kernel),
+        namespace(centres.active).zeros((lattice.ndim, centres.count), np.float32),
+        ridge=step.level.ridge / step.unit**2,
+        iterations=step.level.iterations,
+        step=spacing / 2,
+    )
+    split = kernel.split()
+    motion = motion.plus(Expansion(lattice, split.own, split.shared, centres.unpack(solution.coefficients)))
+    objective = [value / count for value in solution.history]
+    journal.add(Trace(stage, spacing, count, centres.count, objective, time.perf_counter() - started))
+    return motion

@@ -1,0 +1,81 @@
+"""Two scans, and the image term between them at any sample spacing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kernatomy.compute.device import namespace
+from kernatomy.compute.threads import thread_map
+from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.rescale import rescale, shrink
+from kernatomy.geometry.transform import Deformation
+from kernatomy.registration.losses import Loss
+from kernatomy.registration.objective import ImageTerm
+from kernatomy.registration.samples import UNUSED, Samples
+from kernatomy.registration.scans import Scan
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One scan at one sample spacing."""
+
+    grid: Grid
+    features: np.ndarray  # (channels, *grid.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    fixed: Scan
+    moving: Scan
+    loss: Loss
+    _views: dict[float, list[View]] = field(default_factory=dict)
+
+    def views(self, spacing: float) -> list[View]:
+        """The fixed and the moving scan's features, at samples this far apart or at the voxels, if those are coarser."""
+
+        def view(scan: Scan) -> View:
+            grid = scan.image.grid.with_spacing(np.maximum(spacing, scan.image.grid.spacing))
+            return View(grid, self.loss.features(scan.shrunk(grid), max(spacing, grid.spacing.min()) / grid.spacing))
+
+        if spacing not in self._views:
+            self._views[spacing] = thread_map(view, (self.fixed, self.moving))
+        return self._views[spacing]
+
+    def lattice(self, spacing: float) -> Grid:
+        """Centres this far apart, with the fixed scan's axes, that enclose it."""
+        grid = self.fixed.image.grid
+        return grid.centred(np.ceil(grid.extent / spacing - 1e-3) + 1, np.full(grid.ndim, spacing))
+
+    def usable(self, grid: Grid, motion: Deformation) -> np.ndarray:
+        """Which points of a grid with the fixed scan's axes lie on its subject, and map to valid moving voxels."""
+        fixed, moving, xp = self.fixed, self.moving, namespace(self.fixed.image.data)
+        use = rescale(fixed.body.data, fixed.body.grid, grid) > 0.5
+        if fixed.valid:
+            use &= shrink(fixed.valid.data, fixed.valid.grid, grid) > 0.5
+        cloud = Cloud.of_grid(grid, xp)
+        motion.advance(cloud)
+        seen = Image(
+            xp.ones((1,) * grid.ndim, np.float32), moving.whole.centred(np.ones(grid.ndim), moving.whole.extent)
+        )
+        return use & (cloud.read_linear(moving.valid or seen, 0) > 0.5)
+
+    def image_term(self, spacing: float, lattice: Grid, motion: Deformation) -> ImageTerm:
+        """The loss as a function of what is added to `motion` at the lattice's centres."""
+        fixed, moving = self.views(spacing)
+        owners = motion.regions.on(fixed.grid)
+        owners.data[~self.usable(fixed.grid, motion)] = UNUSED
+        samples = Samples.sort(owners, motion.regions.count, lattice)
+        if not len(samples.voxels):
+            raise InputError(f"{self.fixed.image.name} and {self.moving.image.name} do not overlap")
+        xp, centres = namespace(fixed.features), samples.centres
+        matrix = xp.asarray(motion.matrix[:-1], np.float32)
+        start = matrix[:, :-1] @ centres.points() + matrix[:, -1:]
+        start += centres.pack(rescale(motion.fields, motion.lattice, lattice))
+        return ImageTerm(
+            samples, fixed.features, moving.features, moving.grid, start, self.loss.scale, self.loss.weight
+        )
