@@ -1,0 +1,41 @@
+"""Settings as TOML, in the form of the presets."""
+
+import dataclasses
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from kernatomy.errors import InputError
+from kernatomy.io.atomic import atomic_path
+from kernatomy.registration.settings import Settings
+
+
+def read_config(path: str | Path, base: Settings) -> Settings:
+    """`base` with the settings that a TOML file names. `levels`, if it is there, replaces all levels."""
+    values = read_toml(path)
+    try:
+        return base.changed(**values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file") from error
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
+
+
+def write_config(settings: Settings, path: str | Path) -> None:
+    """Write every setting, so that the file means the same over any preset."""
+
+    def entries(values: dict[str, Any]) -> list[str]:
+        return [f"{name} = {json.dumps(value)}" for name, value in values.items()]
+
+    values = dataclasses.asdict(settings)
+    levels = [f"    {{ {', '.join(entries(level))} }}," for level in values.pop("levels")]
+    with atomic_path(Path(path)) as scratch:
+        scratch.write_text("\n".join([*entries(values), "levels = [", *levels, "]", ""]), encoding="utf-8")
