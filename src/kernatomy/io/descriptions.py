@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import nibabel
 import numpy as np
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.io.atomic import atomic_folder, refuse_overwrite, write_json
 from kernatomy.io.cohort import read_all_shapes
-from kernatomy.io.images import write_image
 from kernatomy.io.structures import WHOLE, parse_structures
 from kernatomy.io.tables import write_table
+from kernatomy.io.voxels import RAS
 from kernatomy.shape.cohort import Progress
 from kernatomy.shape.protocol import HeatOptions, Protocol, log_heats
 from kernatomy.shape.summaries import Summary
@@ -69,4 +70,9 @@ def _map_name(number: int, path: Path, structure: str) -> str:
 def _write_map(mask: Image, log_heat: np.ndarray, path: Path) -> None:
     data = np.zeros((*mask.grid.shape, log_heat.shape[1]), np.float32)
     data[mask.data] = np.exp(log_heat)
-    write_image(Image(data, mask.grid), path)
+    image = nibabel.Nifti1Image(
+        data, RAS @ mask.grid.affine
+    )  # times on the fourth axis, where viewers step through them
+    image.header.set_xyzt_units("mm")
+    path.parent.mkdir(exist_ok=True)
+    nibabel.save(image, path)

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.images import read_image
+from kernatomy.io.images import read_voxels
 from kernatomy.shape.masks import Shape, as_mask, clean, list_labels
 
 WHOLE = "mask"  # the structure of a file that holds only one
@@ -55,7 +56,13 @@ def parse_structures(structures: Sequence[str] | None) -> dict[str, list[int]]:
 
 def read_shapes(path: Path, structures: dict[str, list[int]]) -> list[Shape]:
     """The cleaned shape of each structure in a file."""
-    image = read_image(path)
+    voxels = read_voxels(path)  # unlike `read_image`, this leaves a single slice its thickness
+    if voxels.data.shape[3:] != (1, 1):
+        raise InputError(f"{path} has {voxels.data[0, 0, 0].size} values a voxel; a mask is 3-D, with one")
+    try:
+        image = Image(voxels.data[..., 0, 0], Grid.from_affine(voxels.data.shape[:3], voxels.affine), str(path))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
     shapes = []
     for structure, labels in structures.items():
         parts = [Image(image.data == label, image.grid, image.name) for label in labels]

@@ -41,8 +41,9 @@ def minimise_quadratic(
             if gains[k] > best:
                 j, best = k, gains[k]
         step = min(best / (top - slope[j]), upper[i] - x[i], x[j] - lower[j])
-        x[i] = upper[i] if step == upper[i] - x[i] else x[i] + step
-        x[j] = lower[j] if step == x[j] - lower[j] else x[j] - step
+        # A variable that round-off left a hair from its bound would count as free, and alone set the multiplier.
+        x[i] = upper[i] if upper[i] - x[i] - step < 1e-12 * (upper[i] - lower[i]) else x[i] + step
+        x[j] = lower[j] if x[j] - lower[j] - step < 1e-12 * (upper[j] - lower[j]) else x[j] - step
         for k in range(size):
             slope[k] -= step * (matrix[i, k] - matrix[j, k])
     return (top + bottom) / 2

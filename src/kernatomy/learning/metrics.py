@@ -6,9 +6,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
 RESAMPLES = 1000
+TRUTHS = np.linspace(0, 1, 2001)
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,28 @@ def bootstrap_counts(labels: np.ndarray, units: np.ndarray, seed: int) -> np.nda
     return np.vstack([np.ones(len(labels)), counts[whole]])
 
 
-def estimate(values: np.ndarray) -> Estimate:
-    """From a statistic of each row of `bootstrap_counts`."""
-    return Estimate(float(values[0]), *np.percentile(values[1:], [2.5, 97.5]).tolist())
+def estimate(values: np.ndarray, variances: np.ndarray | None = None) -> Estimate:
+    """From a statistic of each row of `bootstrap_counts`.
+
+    A bootstrap's interval shrinks to nothing as a score nears 1. Given the statistic's variance if its truth were each
+    of TRUTHS, the interval is widened to hold the score interval too.
+    """
+    ends = np.percentile(values[1:], [2.5, 97.5])
+    if variances is not None:
+        ends = np.append(ends, TRUTHS[abs(TRUTHS - values[0]) <= 1.96 * np.sqrt(variances)])
+    return Estimate(float(values[0]), float(ends.min()), float(ends.max()))
+
+
+def recall_variances(sizes: ArrayLike) -> np.ndarray:
+    """Of the mean recall of classes with this many subjects. For one class, it gives Wilson's interval."""
+    return TRUTHS * (1 - TRUTHS) * np.mean(1 / np.asarray(sizes)) / np.size(sizes)
+
+
+def auc_variances(sizes: np.ndarray) -> np.ndarray:
+    """Of the AUC of classes with this many subjects, by Hanley and McNeil's formula in Newcombe's symmetric form."""
+    own = sizes[int(len(sizes) == 2) :]
+    spread = 1 + (sizes.sum() / 2 - 1) * ((1 - TRUTHS) / (2 - TRUTHS) + TRUTHS / (1 + TRUTHS))
+    return TRUTHS * (1 - TRUTHS) * spread * np.mean(1 / (own * (sizes.sum() - own))) / len(own)
 
 
 def paired_t_test(differences: np.ndarray, overlap: float = 0.0) -> float:

@@ -6,7 +6,7 @@ the squared maximum mean discrepancy. Residuals are permuted, as Freedman and La
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import orth
@@ -33,9 +33,16 @@ def permutation_test(
     strata: np.ndarray,
     permutations: int,
     seed: int = 0,
+    trends: np.ndarray | None = None,
 ) -> Association:
-    """Test the blocks given the table's covariates. Labels move as whole units, and only within a stratum."""
-    basis = orth(np.column_stack([np.ones(len(labels)), table.covariates]))
+    """Test the blocks given the table's covariates and the strata, numbered from 0, within which labels move.
+
+    `trends` (n, any) are regressed out of the features only. They suit a variable that the strata already hold nearly
+    fixed: where it tells the classes, the labels' residuals from a curve in it would be far from exchangeable.
+    """
+    known = np.column_stack([table.covariates, np.eye(strata.max() + 1)[strata]])
+    basis = orth(known)
+    table = replace(table, covariates=known if trends is None else np.column_stack([known, trends]))
     indicators = np.eye(labels.max() + 1)[labels, int(labels.max() == 1) :]
     residuals = indicators - basis @ (basis.T @ indicators)
     rows, sources = Scaling.fit(table)(table), permute_rows(labels, units, strata, permutations, seed)

@@ -1,7 +1,7 @@
 """Train a machine by any of the methods, with every choice made inside the training rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from kernatomy.learning.solvers import Solver
 from kernatomy.learning.svm import Point, Problem
 
 Rule = Literal["mkl", "best", "concatenation", "sum", "mean"]
-COSTS = (0.1, 1.0, 10.0, 100.0)
+COSTS = (0.1, 0.3, 1.0, 3.0, 10.0)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ class _Choice:
     auc: float
     balanced_accuracy: float
     negative_cost: float  # so that ties go to the smoother machine
-    deviation: float
+    deviation: float = field(compare=False)
+    midpoints: np.ndarray | float = field(compare=False)
 
 
 class Trainer:
@@ -106,7 +107,7 @@ class Trainer:
         point = next(self._path(replace(plain, solver=method.solver), np.arange(len(self._rows)), costs))
         used = point.dual.any(0)
         kernels = tuple(self._kernel(block)[0] for block in blocks)
-        dual, bias = point.dual[:, used] / choice.deviation, point.bias / choice.deviation
+        dual, bias = point.dual[:, used] / choice.deviation, (point.bias - choice.midpoints) / choice.deviation
         machine = Machine(self._scaling, kernels, point.weights * np.ones(len(blocks)), self._rows[used], dual, bias)
         weights = dict(zip(blocks, machine.weights, strict=True))
         return Fit(machine, costs[0], np.array([weights.get(block, 0.0) for block in method.blocks]))
@@ -117,7 +118,10 @@ class Trainer:
         return self._kernels[block]
 
     def _choose(self, method: Method) -> _Choice:
-        """The best C on the inner folds, with the spread of its scores, which puts all machines on one scale."""
+        """The best C on the inner folds, with the spread of its held-out scores and the point between the classes.
+
+        These two put the machines of all folds on one scale, whatever their C.
+        """
         if method not in self._choices:
             self._choices[method] = max(self._try_costs(method))
         return self._choices[method]
@@ -126,7 +130,7 @@ class Trainer:
         tested = np.concatenate([np.zeros(0, int)] + [test for _, test in self._splits])
         labels = self._labels[tested]
         if len(np.unique(labels)) <= self._labels.max():  # a class is too rare for inner folds
-            yield _Choice(0.5, 0.5, -self._costs[(len(self._costs) - 1) // 2], 1.0)
+            yield _Choice(0.5, 0.5, -self._costs[(len(self._costs) - 1) // 2], 1.0, 0.0)
             return
         folds = []
         for train, test in self._splits:
@@ -134,8 +138,10 @@ class Trainer:
             points = self._path(method, train, self._costs)
             folds.append([combine(across, point.weights) @ point.dual.T + point.bias for point in points])
         for cost, values in zip(self._costs, np.concatenate(folds, 1), strict=True):
-            scores = _by_class(values)
-            yield _Choice(float(auc(labels, scores)), recalls(labels, scores).mean(), -cost, max(scores.std(), 1e-3))
+            midpoints = np.mean(values.T * _balance(self._signs[:, tested]), 1) * (self._row_costs is None)
+            scores = _by_class(values - midpoints)
+            merit = float(auc(labels, scores)), recalls(labels, scores).mean(), -cost
+            yield _Choice(*merit, max(values.std(), 1e-3), midpoints)
 
     def _grams(self, method: Method, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A matrix for each weight that is learnt or, under a fixed rule, a stack of the one combined matrix."""
@@ -148,11 +154,7 @@ class Trainer:
     def _path(self, method: Method, rows: np.ndarray, costs: Sequence[float]) -> Iterator[Point]:
         """The machines on these rows for each C, rising, each started from the last."""
         grams, signs = self._grams(method, rows, rows), self._signs[:, rows].copy()
-        if self._row_costs is None:
-            positive = np.mean(signs > 0, axis=1, keepdims=True)
-            row_costs = 0.5 / np.where(signs > 0, positive, 1 - positive)
-        else:
-            row_costs = np.tile(self._row_costs[rows], (len(signs), 1))
+        row_costs = _balance(signs) if self._row_costs is None else np.tile(self._row_costs[rows], (len(signs), 1))
         fixed = np.array([1 if method.rule == "sum" else 1 / len(method.blocks)])
         point = None
         for cost in costs:
@@ -167,6 +169,12 @@ class Trainer:
 def heaviest(blocks: Sequence[Block], weights: np.ndarray, count: int) -> tuple[Block, ...]:
     """At most `count` blocks, those with the largest weights, in their own order."""
     return tuple(blocks[index] for index in sorted(np.argsort(-weights)[:count]) if weights[index] > 0)
+
+
+def _balance(signs: np.ndarray) -> np.ndarray:
+    """Row weights of mean 1 that give each machine's two sides the same total."""
+    positive = np.mean(signs > 0, axis=1, keepdims=True)
+    return 0.5 / np.where(signs > 0, positive, 1 - positive)
 
 
 def _by_class(values: np.ndarray) -> np.ndarray:

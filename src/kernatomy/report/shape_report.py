@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kernatomy.report.page import embed_figure, write_page
 from kernatomy.report.shape_figures import outlier_figure, paper_figure, portrait_figure, roc_figure, weights_figure
 from kernatomy.shape.explain import OUTLYING, Outlier, portraits
 from kernatomy.shape.methods import TITLES
-from kernatomy.shape.results import ALPHA, format_p
+from kernatomy.shape.results import ALPHA, clearest, format_p
 from kernatomy.shape.study import Study
 
 DRAWN_OUTLIERS = 4
@@ -18,10 +16,11 @@ DRAWN_OUTLIERS = 4
 def write_shape_report(study: Study, results: dict[str, Any], cache: Path | None, path: Path) -> None:
     figures = {}
     for structure in study.cohort.shapes:
-        clearest = np.argmax([scale["statistic"] for scale in results["scales"] if scale["structure"] == structure])
+        scales = [scale for scale in results["scales"] if scale["structure"] == structure]
+        shown = scales.index(clearest(scales))
         figures[structure] = {
             "weights": embed_figure(weights_figure(study, structure, results)),
-            "shapes": embed_figure(portrait_figure(study, portraits(study, structure, cache), int(clearest))),
+            "shapes": embed_figure(portrait_figure(study, portraits(study, structure, cache), shown)),
         }
     odd = [Outlier(**outlier) for outlier in results["outliers"][:DRAWN_OUTLIERS]]
     write_page(

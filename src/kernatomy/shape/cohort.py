@@ -91,10 +91,13 @@ def measure(
 ) -> Measurements:
     columns = design(covariates, cohort.covariates, len(cohort))
     digests: list[list[np.ndarray]] = []
+    volumes = []
     for structure, protocol in protocols.items():
         digests.append([])
-        for heat in log_heats(cohort.shapes[structure], protocol, cache):
+        shapes = cohort.shapes[structure]
+        for shape, heat in zip(shapes, log_heats(shapes, protocol, cache), strict=True):
             digests[-1].append(summary.digest(heat))
-            progress("heat diffusion", sum(map(len, digests)) / (len(protocols) * len(cohort)))
-    volumes = [[shape.volume for shape in cohort.shapes[structure]] for structure in protocols]
-    return Measurements(digests, np.log(volumes).T, columns, summary, regress)
+            # Long times see the resampled volume, and its rounding would pass for shape beside the original's.
+            volumes.append(shape.volume if protocol.volume else len(heat) * np.prod(protocol.spacing))
+            progress("heat diffusion", len(volumes) / (len(protocols) * len(cohort)))
+    return Measurements(digests, np.log(volumes).reshape(len(protocols), -1).T, columns, summary, regress)

@@ -1,5 +1,6 @@
 """From a segmentation to a clean mask, and from a cohort's voxel sizes to one."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,6 @@ from kernatomy.geometry.image import Image
 
 SPECK_SHARE = 0.05  # of the largest piece
 SAME_SPACING = 1e-3
-BLUR = 1.0  # in voxels of the new size
 
 
 @dataclass(frozen=True)
@@ -76,23 +76,22 @@ def same_spacing(first: ArrayLike, second: ArrayLike) -> bool:
     return np.allclose(first, second, rtol=SAME_SPACING, atol=0)
 
 
-def resample_mask(mask: Image, spacing: np.ndarray, zoom: float = 1.0) -> Image:
-    """The mask, enlarged by `zoom`, on voxels of `spacing`. The new grid is in the mask's own, unzoomed, place.
+def resample_mask(mask: Image, spacing: np.ndarray, blur: np.ndarray) -> Image:
+    """The mask on voxels of `spacing`, after a Gaussian that comes, with the old voxels' own width, to `blur` mm.
 
-    A blur hides the old voxels: with their own width it comes to BLUR new voxels, whatever their size was. The
-    threshold keeps the volume, so that thin parts survive.
+    The threshold keeps the volume, so that thin parts survive.
     """
-    ratio = spacing / zoom / mask.grid.spacing
-    sigma = np.sqrt(np.maximum((BLUR * ratio) ** 2 - 1 / 12, 0))
+    ratio = spacing / mask.grid.spacing
+    sigma = np.sqrt(np.maximum((blur / mask.grid.spacing) ** 2 - 1 / 12, 0))
     margin = np.ceil(2 * sigma).astype(int) + 1
     level = ndimage.gaussian_filter(np.pad(mask.data, margin[:, None]).astype(np.float32), sigma, mode="constant")
-    # An irrational shift keeps the new voxels off the old ones for every ratio, 1 included.
-    start = np.array([0.382, 0.293, 0.268]) * ratio
+    # A fixed shift between the two grids would stamp the old voxel size on every mask, so each draws its own.
+    start = np.random.default_rng(zlib.crc32(np.packbits(mask.data).tobytes())).random(3) * ratio
     shape = np.ceil(level.shape / ratio).astype(int)
     level = ndimage.affine_transform(level, ratio, start, tuple(shape), order=3, mode="nearest")
     count = int(np.clip(np.rint(mask.data.sum() / ratio.prod()), 1, level.size))
     inside = level >= np.partition(level.ravel(), -count)[-count]
-    grid = Grid(shape, spacing / zoom, mask.grid.to_world(start - margin), mask.grid.direction)
+    grid = Grid(shape, spacing, mask.grid.to_world(start - margin), mask.grid.direction)
     return clean([Image(inside, grid, mask.name)]).mask
 
 

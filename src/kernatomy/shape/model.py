@@ -29,7 +29,7 @@ class ShapeModel:
         return self.machine.scores(measured.table(self.summaries))
 
     def foreign_voxels(self, cohort: Cohort) -> int:
-        """How many subjects must be resampled though no training mask was, or have coarser voxels than any had."""
+        """How many subjects have voxels that are finer or coarser than any in training."""
         rows = [
             [protocol.is_foreign(shape) for shape in cohort.shapes[name]] for name, protocol in self.protocols.items()
         ]

@@ -55,13 +55,16 @@ class HeatOptions:
 
 @dataclass(frozen=True)
 class Protocol:
-    """With `resampled`, every mask is resampled, even one that has `spacing`, so that all bear the same marks of it.
+    """Heat is solved on voxels of `spacing`. The training masks' own voxel sizes run from `finest` to `coarsest`.
 
-    With a `volume` in mm³, every mask is first zoomed to that size.
+    With `resampled`, every mask is resampled, even one that has `spacing`, so that all bear the same marks of it.
+    With a `volume` in mm³, every mask is zoomed to that size.
     """
 
     times: tuple[float, ...]
     spacing: tuple[float, ...]
+    finest: tuple[float, ...]
+    coarsest: tuple[float, ...]
     resampled: bool
     volume: float | None
     walls: Walls
@@ -79,13 +82,14 @@ class Protocol:
             largest = typical if options.normalise_size else max(volumes)
             while largest / spacing.prod() > EXACT_VOXELS:
                 spacing = np.maximum(spacing, 1.1 * spacing.min())
-            spacing = np.array([float(f"{step:.5g}") for step in spacing])  # headers hold single precision
         else:
             spacing = np.broadcast_to(np.asarray(options.voxel_size, float), 3)
-        times = default_times(typical, spacing, options.scales) if options.times is None else options.times
+        times = default_times(typical, _rounded(spacing), options.scales) if options.times is None else options.times
         return cls(
             tuple(np.unique(checked_times(times)).tolist()),
-            tuple(spacing.tolist()),
+            _rounded(spacing),
+            _rounded(np.min(spacings, 0)),
+            _rounded(np.max(spacings, 0)),
             options.normalise_size or not same_spacing(spacings, spacing),
             typical if options.normalise_size else None,
             options.walls,
@@ -95,16 +99,23 @@ class Protocol:
         )
 
     def prepare(self, shape: Shape) -> Image:
-        """The mask in which heat is solved."""
-        if not self.resampled and same_spacing(shape.mask.grid.spacing, self.spacing):
-            return shape.mask
+        """The mask in which heat is solved. Its grid lies over the shape itself, whatever the zoom."""
+        mask, spacing = shape.mask, np.array(self.spacing)
+        own, finest, coarsest = mask.grid.spacing, np.array(self.finest), np.array(self.coarsest)
+        if not self.resampled:
+            return mask if same_spacing(own, spacing) else resample_mask(mask, spacing, own / 2)
+        if not same_spacing(finest, coarsest):
+            # Voxels of size h leave ripples of power h⁴, which no blur removes. Passing each mask through voxels
+            # of the complementary size gives all of them the same total.
+            complement = (finest**4 + coarsest**4 - own.clip(finest, coarsest) ** 4) ** 0.25
+            mask = resample_mask(mask, complement, coarsest / 2)
         zoom = 1.0 if self.volume is None else (self.volume / shape.volume) ** (1 / 3)
-        return resample_mask(shape.mask, np.array(self.spacing), zoom)
+        return resample_mask(mask, spacing / zoom, np.maximum(spacing, coarsest) / zoom)
 
     def is_foreign(self, shape: Shape) -> bool:
-        """Whether the shape's voxels leave marks that the training shapes did not bear."""
+        """Whether the shape's voxels are finer or coarser than any in training."""
         own = shape.mask.grid.spacing
-        return not same_spacing(np.maximum(own, self.spacing) if self.resampled else own, self.spacing)
+        return not same_spacing(own, own.clip(self.finest, self.coarsest))
 
     def log_heat(self, shape: Shape, threads: int | None = None) -> np.ndarray:
         """`log h_t`, (voxels of the prepared mask, times), in single precision."""
@@ -124,6 +135,11 @@ class Protocol:
     def key(self, shape: Shape) -> str:
         text = json.dumps([ALGORITHM, asdict(self), fingerprint(shape)])
         return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _rounded(spacing: np.ndarray) -> tuple[float, ...]:
+    """Without the noise of a header's single precision."""
+    return tuple(float(f"{step:.5g}") for step in spacing)
 
 
 def fingerprint(shape: Shape) -> str:

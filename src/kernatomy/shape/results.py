@@ -1,11 +1,12 @@
 """A study's figures, as plain values for JSON and for the report."""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from kernatomy.learning.metrics import auc, bootstrap_counts, estimate, recalls
+from kernatomy.learning.metrics import auc, auc_variances, bootstrap_counts, estimate, recall_variances, recalls
 from kernatomy.learning.validation import compare
 from kernatomy.shape.explain import outliers
 from kernatomy.shape.methods import PAPER_METHODS, PAPER_SUBSET, TITLES
@@ -51,6 +52,11 @@ def summarise(study: Study) -> Record:
     return {"verdict": _verdict(results)} | results | ({"paper": _paper(study)} if settings.paper else {})
 
 
+def clearest(scales: list[Record]) -> Record:
+    """The scale that classifies best on its own, of those that differ if any does."""
+    return max(scales, key=lambda scale: (scale["p_value"] <= ALPHA, round(scale["auc"], 2), scale["statistic"]))
+
+
 def format_p(p: float) -> str:
     return f"{p:.3f}" if 0.00095 <= p < 0.1 else f"{p:.2f}" if p >= 0.1 else f"{p:.1g}"
 
@@ -62,15 +68,15 @@ def _auc(study: Study, name: str, counts: np.ndarray | None = None) -> np.ndarra
 def _method(study: Study, name: str, aucs: np.ndarray, counts: np.ndarray) -> Record:
     outcome, main = study.outcomes[name], study.outcomes[study.settings.method]
     recall = np.mean([recalls(study.labels, scores, counts) for scores in outcome.scores], 0)
-    rest = study.labels != study.positive
+    sizes, rest = np.bincount(study.labels), study.labels != study.positive
     cleared = rest * np.mean(outcome.scores.argmax(2) != study.positive, 0)
     plain, corrected = compare(outcome, main, study.labels, study.plan)
     return {
         "title": TITLES.get(name) or f"{name.partition(':')[2]} alone (MKL)",
-        "auc": asdict(estimate(aucs)),
-        "balanced_accuracy": asdict(estimate(recall.mean(1))),
-        "sensitivity": asdict(estimate(recall[:, study.positive])),
-        "specificity": asdict(estimate(counts @ cleared / (counts @ rest))),
+        "auc": asdict(estimate(aucs, auc_variances(sizes))),
+        "balanced_accuracy": asdict(estimate(recall.mean(1), recall_variances(sizes))),
+        "sensitivity": asdict(estimate(recall[:, study.positive], recall_variances(sizes[study.positive]))),
+        "specificity": asdict(estimate(counts @ cleared / (counts @ rest), recall_variances(rest.sum()))),
         "recall": dict(zip(study.model.groups, recall[0].tolist(), strict=True)),
         "p_paired": plain,
         "p_corrected": corrected,
@@ -99,11 +105,15 @@ def _scales(study: Study) -> list[Record]:
 
 def _structure(study: Study, name: str, scales: list[Record]) -> Record:
     shapes, own = study.cohort.shapes[name], [scale for scale in scales if scale["structure"] == name]
+    sizes = np.array([" × ".join(f"{step:.3g}" for step in shape.mask.grid.spacing) for shape in shapes])
     volumes = np.array([shape.volume for shape in shapes])
     return {
         "p_value": min(scale["p_value"] for scale in own),
         "p_beyond_volume": min(scale["p_beyond_volume"] for scale in own),
         "median_volume": {g: float(np.median(volumes[study.labels == i])) for i, g in enumerate(study.model.groups)},
+        "voxel_sizes": {
+            group: Counter(sizes[study.labels == i].tolist()) for i, group in enumerate(study.model.groups)
+        },
         "speck_voxels": sum(shape.speck_voxels for shape in shapes),
         "masks_with_specks": sum(shape.speck_voxels > 0 for shape in shapes),
         "masks_in_pieces": sum(shape.pieces > 1 for shape in shapes),
@@ -119,7 +129,7 @@ def _verdict(results: Record) -> str:
     beyond = f"p = {format_p(results['p_beyond_volume'])}"
     if results["p_value"] > ALPHA:
         return f"No overall difference was found ({figures}), but at equal volume shapes differ ({beyond}); {volume}."
-    top = max(results["scales"], key=lambda scale: scale["statistic"])
+    top = clearest(results["scales"])
     where = f" in {top['structure']}" if len(results["structures"]) > 1 else ""
     opening = f"Shape differs between the groups ({figures}), most clearly{where} at about {top['length']:.2g} mm"
     if results["p_beyond_volume"] > ALPHA:

@@ -1,6 +1,7 @@
 """Whether shape separates a cohort's groups, whether that is more than volume, and at which scales."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -140,9 +141,10 @@ def _test(
         own = unit_sizes[factors == factor]
         count = max(len(set(units[factors == factor])) // VOLUME_STRATUM, 1)
         bands[factors == factor] = np.quantile(own, np.arange(1, count) / count).searchsorted(own)
+    cells = np.unique(factors * len(cohort) + bands, return_inverse=True)[1]
 
-    def given(covariates: list[np.ndarray], within: np.ndarray) -> Association:
-        adjusted = replace(table, covariates=np.hstack([measured.covariates, *covariates]))
-        return permutation_test(adjusted, layout.shape, labels, units, within, settings.permutations, settings.seed)
-
-    return given([], factors), given([sizes, sizes**2, sizes**3], factors * len(cohort) + bands)
+    given = replace(table, covariates=measured.covariates)
+    test = partial(
+        permutation_test, given, layout.shape, labels, units, permutations=settings.permutations, seed=settings.seed
+    )
+    return test(factors), test(cells, trends=np.hstack([sizes, sizes**2, sizes**3]))

@@ -17,8 +17,9 @@ RESOLUTION = 1e-4  # of log heat, below which the solvers' error would be magnif
 
 @dataclass(frozen=True)
 class Summary:
-    """Quantiles of `log h` at the levels (i + ½) / size, or the share of voxels in each of `size` equal bins of `h`.
+    """Quantiles of `log h`, or the share of voxels in each of `size` equal bins of `h`.
 
+    The quantiles' levels, `sin²(π (i + ½) / (2 size))`, crowd at the ends, where a local bulge or dent shows.
     The bins span `ranges` (times, 2), the extremes of `log h` in training, and the end bins take what lies beyond.
     """
 
@@ -38,7 +39,7 @@ class Summary:
         """As little of a heat map (voxels, times) as `fit` and `describe` need, (times, any)."""
         if self.kind == "histogram":
             return np.sort(log_heat.T, axis=1)
-        quantiles = np.quantile(log_heat.astype(float), (np.arange(self.size) + 0.5) / self.size, axis=0).T
+        quantiles = np.quantile(log_heat.astype(float), self._levels(np.arange(self.size) + 0.5), axis=0).T
         return np.rint(quantiles / RESOLUTION) * RESOLUTION
 
     def fit(self, digests: Sequence[np.ndarray]) -> Summary:
@@ -60,10 +61,14 @@ class Summary:
     def owners(self, log_heat: np.ndarray) -> np.ndarray:
         """The feature that each voxel counts towards, (times, voxels): its bin, or its band of ranks."""
         if self.kind == "quantiles":
-            return log_heat.T.argsort(axis=1, kind="stable").argsort(axis=1) * self.size // len(log_heat)
+            ranks = (log_heat.T.argsort(axis=1, kind="stable").argsort(axis=1) + 0.5) / len(log_heat)
+            return self._levels(np.arange(1, self.size)).searchsorted(ranks)
         return np.array(
             [edges.searchsorted(row, "right") for edges, row in zip(self._inner_edges(), log_heat.T, strict=True)]
         )
+
+    def _levels(self, places: np.ndarray) -> np.ndarray:
+        return np.sin(np.pi * places / (2 * self.size)) ** 2
 
     def _inner_edges(self) -> np.ndarray:
         assert self.ranges is not None, "bins need `fit`"
