@@ -1,11 +1,19 @@
 """Losses, each as features of one image and a pointwise penalty on their difference."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from kernatomy.compute.device import namespace
+from kernatomy.compute.separable import smooth
 from kernatomy.registration.normalisation import normalised
+
+_PATCH = 0.6  # samples: the deviation of the Gaussian that makes a patch
+_NEARBY = 1.5  # samples: likewise, of the surroundings with which its edges are compared
+_OWN = 0.5  # the patch's own share in that comparison
+_FLOOR = 0.01  # of the range of values, per sample: gentler slopes are not magnified
 
 
 @dataclass(frozen=True)
@@ -19,14 +27,42 @@ class Loss:
     scale: float
     weight: float
     shared_window: bool  # whether values must mean the same in both images
+    directional: bool = False  # whether features follow the grid's axes, so that the two images' must be parallel
 
 
 def raw(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return values[None]
 
 
+def gradients(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The slopes per sample along each axis, (d, *shape). There is none along an axis of one voxel."""
+    xp = namespace(values)
+    slopes = xp.zeros((values.ndim, *values.shape), np.float32)
+    for axis in np.flatnonzero(np.array(values.shape) > 1).tolist():
+        slopes[axis] = xp.gradient(values, float(1 / steps[axis]), axis=axis)
+    return slopes
+
+
+def self_similarity(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """How unlike its neighbours each patch is, in every direction, over how much that is nearby.
+
+    MIND compares a patch with those a step r away. To first order that distance is rᵀJr, where J is the patch's mean
+    of ∇v∇vᵀ. The channels are the d(d + 1)/2 entries of J, weighted so that their distance is that of the matrices.
+    They keep where edges are and how they lie, and forget their sign and their height.
+    """
+    xp, slopes = namespace(values), gradients(values, steps)
+    entries = list(itertools.combinations_with_replacement(range(values.ndim), 2))
+    tensor = xp.empty((len(entries), *values.shape), np.float32)
+    for channel, (a, b) in enumerate(entries):
+        tensor[channel] = smooth(slopes[a] * slopes[b], _PATCH * steps) * (1 if a == b else 2**0.5)
+    energy = sum(tensor[entries.index((a, a))] for a in range(values.ndim))
+    tensor /= _OWN * energy + (1 - _OWN) * smooth(energy, _NEARBY * steps) + _FLOOR**2
+    return tensor
+
+
 LOSSES = {
     "squared": Loss(raw, np.inf, 25.0, True),
     "charbonnier": Loss(raw, 0.1, 25.0, True),
     "normalised": Loss(normalised, 0.6, 0.8, False),
+    "mind": Loss(self_similarity, 0.3, 2.0, False, directional=True),
 }

@@ -1,22 +1,79 @@
-"""The loss and the rigid or affine map from which the levels start."""
+"""Choose the loss, and the rigid or affine map from which the levels start."""
 
 import numpy as np
 
+from kernatomy.compute.separable import smooth
+from kernatomy.geometry.transform import Affine
+from kernatomy.registration.contrast import opposed_share, turned
+from kernatomy.registration.linear import about, refine
 from kernatomy.registration.losses import LOSSES
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.scans import Scan
+from kernatomy.registration.search import placements, rotations
+from kernatomy.registration.sketch import Sketches
+
+_CONVINCING = 0.55  # a correlation of edges that wrong placements do not reach
+_CHANCE = 9.0  # over the root of the number of samples: about what the best of many wrong placements reaches
+_CANDIDATES = 6  # of the rotated placements, those that are refined
+_ROTATION_MUST_GAIN = 1.15  # times the correlation, so that a round subject is not turned by chance
+_WITHIN_REACH = 1.25  # fine samples, root mean square: the levels find a motion this small by themselves
+_HARM = 0.2  # what a start may lose in some places, as a share of what it gains in others
+_OPPOSED = 0.04  # the share of opposed edges from which contrasts differ
 
 
 def align(fixed: Scan, moving: Scan, loss: str, model: str) -> tuple[str, Pair, np.ndarray]:
-    """The loss's name with "auto" resolved, the pair under that loss, and a matrix from fixed to moving points."""
-    name = "normalised" if loss == "auto" else loss
-    pair = Pair(fixed, moving, LOSSES[name])
-    return name, pair, find_start(pair, model)
+    """The loss's name with "auto" resolved, the pair under that loss, and a matrix from fixed to moving points.
+
+    `model` is "rigid", "affine" or "none", which keeps the alignment of the headers.
+    """
+    matrix = np.eye(fixed.whole.ndim + 1)
+    if model != "none" or loss == "auto":
+        sketches = Sketches.of(fixed, moving)
+        best = matrix if model == "none" else _best_fit(sketches, model)
+        if loss == "auto":
+            loss = "mind" if opposed_share(sketches, best) > _OPPOSED else "normalised"
+        if model != "none":
+            matrix = _plainest(sketches, best)
+            matrix = np.linalg.inv(matrix) if sketches.swapped else matrix
+    if LOSSES[loss].directional:
+        moving = turned(moving, matrix[:-1, :-1] @ fixed.image.grid.direction)
+    return loss, Pair(fixed, moving, LOSSES[loss]), matrix
 
 
-def find_start(pair: Pair, model: str) -> np.ndarray:
-    """A homogeneous matrix from fixed to moving points. `model` is "rigid", "affine" or "none"."""
-    matrix = np.eye(pair.fixed.whole.ndim + 1)
-    if model != "none":
-        matrix[:-1, -1] = pair.moving.whole.centre - pair.fixed.whole.centre
-    return matrix
+def _best_fit(sketches: Sketches, model: str) -> np.ndarray:
+    """Try the headers, then every shift, then every shift with every rotation, until a fit convinces."""
+    pair, coarse, fine = sketches.pair, sketches.coarse, sketches.fine
+    small, large = sketches.features(coarse)
+    identity = np.eye(small.grid.ndim + 1)
+
+    def fit(starts: list[np.ndarray]) -> tuple[float, np.ndarray]:
+        matrices = [refine(pair, refine(pair, start, coarse, model), fine, model) for start in starts]
+        return max(((sketches.agreement(m, fine).sum(), m) for m in matrices), key=lambda found: found[0])
+
+    score, best = max(fit([identity]), fit(placements(small, large, [identity[1:, 1:]])), key=lambda found: found[0])
+    if score < _CONVINCING:
+        turned_score, matrix = fit(placements(small, large, rotations(small.grid.ndim))[:_CANDIDATES])
+        if turned_score > _ROTATION_MUST_GAIN * score:
+            best = matrix
+    return refine(pair, best, fine, model)
+
+
+def _plainest(sketches: Sketches, best: np.ndarray) -> np.ndarray:
+    """The headers' alignment, or else that of the images' centres, unless `best` is better nearly everywhere.
+
+    Between breaths the best fit follows the organs, and would drag the still wall around them out of place.
+    """
+    small, large = sketches.pair.fixed, sketches.pair.moving
+    identity, agreement = np.eye(len(best)), sketches.agreement(best, sketches.fine)
+    points = sketches.features(sketches.coarse)[0].grid.points()
+    samples = max(np.count_nonzero(sketches.features(sketches.fine)[0].data), 1)
+    chance = _CHANCE / np.sqrt(samples)
+    for plain in (identity, about(identity[1:, 1:], small.whole.centre, large.whole.centre)):
+        own = sketches.agreement(plain, sketches.fine)
+        gain = smooth(agreement - own, [2.0] * own.ndim)
+        distance = np.sqrt(((Affine(best)(points) - Affine(plain)(points)) ** 2).sum(-1).mean())
+        harmful = -gain[gain < 0].sum() >= _HARM * gain[gain > 0].sum() and own.sum() > agreement.sum() / 2
+        guess = agreement.sum() < chance and np.count_nonzero(own) > samples / 2
+        if harmful or guess or distance < _WITHIN_REACH * sketches.fine:
+            return plain
+    return best
