@@ -62,6 +62,12 @@ def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool) -> None:
     thread_map(write_slab, stored.slabs())
 
 
+def unmapped_share(transform: Transform, grid: Grid) -> float:
+    """About which share of a field's vectors is NaN, from some 100,000 of them."""
+    stride = slice(None, None, max(1, round((grid.size / 1e5) ** (1 / grid.ndim))))
+    return float(np.isnan(transform.moved(grid[(stride,) * grid.ndim]).vectors[..., 0]).mean())
+
+
 def read_field(path: str | Path) -> Image:
     """The displacements (*shape, d) in a NIfTI, NRRD or MetaImage field of ITK, ANTs, elastix, greedy or Slicer."""
     voxels = read_voxels(Path(path))

@@ -7,8 +7,10 @@ from types import ModuleType
 import numpy as np
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.io.atomic import atomic_path
+from kernatomy.io.dicom.kinds import dicom_kind, names_dicom
 from kernatomy.io.voxels import Voxels
 
 # The module of each format is imported when a file needs it.
@@ -35,12 +37,17 @@ def read_image(path: str | Path, *, colour: bool = False) -> Image:
 
 
 def read_phases(path: str | Path) -> list[Image]:
-    """Each phase of a 4-D file, in order. Any other image is a list of one."""
-    voxels = read_voxels(Path(path))
+    """Each phase of a 4-D file or DICOM series, in order. Any other image is a list of one."""
+    voxels = read_voxels(Path(path), all_phases=True)
     phases = [_as_scan(voxels.phase(index), False) for index in range(voxels.data.shape[3])]
     if len(phases) == 1:
         return phases
     return [Image(phase.data, phase.grid, f"phase {index} of {path}") for index, phase in enumerate(phases)]
+
+
+def read_grid(path: str | Path) -> Grid:
+    """The grid of any image, field or 4-D file."""
+    return read_voxels(Path(path)).phase(0).grid
 
 
 def write_image(image: Image, path: str | Path) -> None:
@@ -63,24 +70,16 @@ def check_image_name(path: Path) -> None:
         raise InputError(f"{path}: the name of an image must end in one of {_ENDINGS}")
 
 
-def read_voxels(path: Path) -> Voxels:
+def read_voxels(path: Path, all_phases: bool = False) -> Voxels:
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    if is_dicom(path):
-        return _module("dicom_series").read(path)
+    if path.is_dir() or names_dicom(path) or (not _format(path, _WRITTEN) and dicom_kind(path)):
+        return _module("dicom.series").read(path, all_phases)
     if path.suffix.lower() == ".img" and not path.with_suffix(".hdr").exists():
         raise InputError(f"{path} has no header; give its size and spacing to `kernatomy convert`, which adds one")
     if not (name := _format(path, _READ)):
         raise InputError(f"{path} is not an image: it is not DICOM, and its name ends in none of {_ENDINGS}")
     return _module(name).read(path)
-
-
-def is_dicom(path: Path) -> bool:
-    """Whether this is a folder, or a DICOM file. Their names follow no rule."""
-    if path.is_dir() or path.suffix.lower() == ".dcm":
-        return True
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
 
 
 def _format(path: Path, formats: dict[str, tuple[str, ...]]) -> str:

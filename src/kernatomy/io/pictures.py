@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -13,6 +14,7 @@ from kernatomy.io.voxels import Voxels, check_size, describe_shape
 
 _PLAIN_MODES = {"L": "u1", "RGB": "u1", "RGBA": "u1", "I;16": "u2", "I;16B": "u2", "I": "i4", "F": "f4"}
 _GREY_TYPES = {"JPEG": ("u1",), "PNG": ("u1", "u2"), "TIFF": ("u1", "u2", "i2", "i4", "f4")}
+_OPTIONS: dict[str, Any] = {"JPEG": {"quality": 95}, "PNG": {"compress_level": 1}}
 
 
 def read(path: Path) -> Voxels:
@@ -50,5 +52,4 @@ def write(image: Image, path: Path) -> None:
             f"{path.name}: {kind} cannot hold {describe_shape(image.data.shape)} values of {data.dtype}; write .nii.gz"
         )
     first, *others = (PIL.Image.fromarray(page) for page in (data if ndim == 3 else [data]))
-    options = {"JPEG": {"quality": 95}, "PNG": {"compress_level": 1}, "TIFF": {"append_images": others}}
-    first.save(path, save_all=bool(others), **options[kind])
+    first.save(path, save_all=bool(others), append_images=others, **_OPTIONS.get(kind, {}))

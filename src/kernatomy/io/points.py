@@ -94,12 +94,14 @@ def read_landmark_pair(
     fixed_grid: Grid | None = None,
     moving_grid: Grid | None = None,
     units: str | None = None,
+    *,
+    ndim: int | None = None,
 ) -> LandmarkPair:
     """Two landmark files as pairs of points, with the groups of a column `group` if either file has one.
 
     Points pair up row for row or, if both files hold the same distinct labels, by label.
     """
-    first = read_points(fixed, fixed_grid, units)
+    first = read_points(fixed, fixed_grid, units, ndim=ndim)
     second = read_points(moving, moving_grid, units, ndim=first.points.shape[1])
     if len(first.points) != len(second.points):
         raise InputError(

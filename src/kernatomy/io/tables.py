@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import itertools
@@ -61,7 +62,10 @@ class Table:
         texts = self.texts(name)
         if "" in texts:
             raise InputError(f"{self.path}, line {self.lines[texts.index('')]}: the cell in column {name} is empty")
-        return [self.path.parent / Path(text.replace("\\", "/")).expanduser() for text in texts]
+        return [self.locate(text) for text in texts]
+
+    def locate(self, name: str) -> Path:
+        return self.path.parent / Path(name.replace("\\", "/")).expanduser()
 
     def numbers(self, *names: str, allow_nan: bool = False) -> np.ndarray:
         """Columns of finite numbers, as (rows, columns), with decimal points or decimal commas.
@@ -136,26 +140,33 @@ def find_table(path: Path, text: str, required: Sequence[str]) -> Table | None:
 
 def parse_rows(path: Path, text: str, header: Sequence[str], separator: str, first_line: int) -> Table:
     """The table whose rows are `text`, which starts at this line of its file."""
-    spare = len(header)  # one more column than the header has, to catch the rows that run past it
-    top = separator.join(map(str, range(spare + 1)))
+    top = separator.join(map(str, range(len(header) + 1)))  # one more, as rows may end in a separator
     try:
-        cells = pl.read_csv(
-            f"{top}\n{text}".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
-        )
+        cells = pl.read_csv(f"{top}\n{text}".encode(), separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"{path} has a quotation mark that is not closed, or that stands inside a cell") from error
+        raise _malformed(path, text, len(header), separator, first_line) from error
     cells = cells.select(pl.all().str.strip_chars(" \t\n\0\N{NO-BREAK SPACE}").fill_null(""))
     filled = cells.select(pl.all() != "").to_numpy()
-    lines, rows = first_line + np.arange(len(cells)), filled.any(axis=1)
-    if filled[:, spare].any():
-        raise InputError(
-            f"{path}, line {lines[filled[:, spare]][0]} has more than {spare} cells; "
-            f"put quotation marks around a cell that holds {separator!r}"
-        )
+    lines, rows = first_line + np.arange(len(cells)), np.asarray(filled.any(axis=1))
+    if filled[:, -1].any():
+        raise _malformed(path, text, len(header), separator, first_line)
     if not rows.any():
         raise InputError(f"{path} has no rows")
     kept = [index for index, name in enumerate(header) if name or filled[:, index].any()]
     return Table(path, tuple(header[index] for index in kept), cells[:, kept].filter(rows), lines[rows], separator)
+
+
+def _malformed(path: Path, text: str, width: int, separator: str, first_line: int) -> InputError:
+    """polars does not say where, so the rows are read once more, slowly."""
+    rows = csv.reader(io.StringIO(text), delimiter=separator)
+    with contextlib.suppress(csv.Error):
+        for row in rows:
+            if len(row) > width + 1 or "".join(row[width:]).strip():
+                return InputError(
+                    f"{path}, line {first_line + rows.line_num - 1} has more than {width} cells; "
+                    f"put quotation marks around a cell that holds {separator!r}"
+                )
+    return InputError(f"{path} has a quotation mark that is not closed, or that stands inside a cell")
 
 
 def write_table(columns: Mapping[str, Any], path: str | Path) -> None:

@@ -1,0 +1,52 @@
+"""What `apply` does with an image, and with points."""
+
+from pathlib import Path
+
+import numpy as np
+
+from kernatomy.cli.route_options import warn
+from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.resample import resample
+from kernatomy.io.boxes import overlap
+from kernatomy.io.images import check_image_name, read_grid, read_image, write_image
+from kernatomy.io.label_maps import looks_like_labels
+from kernatomy.io.routes import Route
+
+
+def target_grid(route: Route, onto: Path | None) -> Grid:
+    grid = read_grid(onto) if onto else route.fixed
+    if grid is None:
+        raise InputError(f"{route.steps[0].path} does not know the grid of the result; name an image on it with --onto")
+    if grid.ndim != route.transform.ndim:
+        raise InputError(f"{onto} is {grid.ndim}-D, and the transform is {route.transform.ndim}-D")
+    if route.fixed and not overlap(grid, route.fixed):
+        raise InputError(f"{onto} lies outside the image that the transform carries onto; is --inverse right?")
+    return grid
+
+
+def carry_image(
+    route: Route, path: Path, output: Path, onto: Path | None, labels: bool | None, fill: float | None
+) -> None:
+    check_image_name(output)
+    image, grid = read_image(path, colour=True), target_grid(route, onto)
+    if route.moving and image.grid.ndim == grid.ndim and not overlap(image.grid, route.moving):
+        raise InputError(f"{path} lies outside the image that the transform carries from; is --inverse right?")
+    guessed = labels is None and looks_like_labels(image)
+    write_image(resample(image, route.transform, grid, labels=bool(labels or guessed), fill=fill), output)
+    print(f"wrote {output}" + (", as a label map (--no-labels interpolates)" if guessed else ""))
+
+
+def carry_points(route: Route, path: Path, output: Path, units: str | None) -> None:
+    from kernatomy.io.points import read_points, write_points
+
+    landmarks = read_points(path, route.fixed, units, ndim=route.transform.ndim)
+    points = landmarks.points
+    mapped = route.transform(points)
+    write_points(mapped, output, landmarks, route.moving)
+    print(f"wrote {len(points):,} points to {output}")
+    placed = ~np.isnan(points[:, 0])
+    if route.fixed and (outside := np.count_nonzero(placed & ~route.fixed.contains(points))):
+        warn(f"{outside:,} of {len(points):,} points lie outside the image, where the motion is extrapolated")
+    if lost := np.count_nonzero(placed & np.isnan(mapped[:, 0])):
+        warn(f"{lost:,} of {len(points):,} points have no inverse, and are written as NaN")

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kernatomy.cli.route_options import Threads
+
+
+def command(
+    table: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DOSES.csv",
+            help="A row a dose. Columns: dose (an RTDOSE file), transform (empty if the dose is on the scan already) "
+            "and, if needed, weight, inverse (yes or no) and source (the dose's DICOM series).",
+        ),
+    ],
+    onto: Annotated[Path, typer.Option(help="The DICOM series to sum on: the fixed scan of each transform.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="An RTDOSE file (.dcm), or an image.")],
+    threads: Threads = None,
+) -> None:
+    """Carry doses from several scans onto one, and sum them."""
+    from kernatomy.cli.radiotherapy import describe_sum
+    from kernatomy.compute.threads import use_threads
+    from kernatomy.io.atomic import refuse_overwrite
+    from kernatomy.io.dicom.dose import sum_doses, write_dose
+    from kernatomy.io.dicom.dose_table import read_dose_table
+    from kernatomy.io.dicom.kinds import names_dicom
+    from kernatomy.io.dicom.objects import read_scan
+    from kernatomy.io.images import check_image_name, write_image
+
+    if not names_dicom(output):
+        check_image_name(output)
+    with use_threads(threads):
+        scan = read_scan(onto)
+        terms, files = read_dose_table(table, scan)
+        refuse_overwrite([output], [*files, *(part.path for part in scan.stack.slices)])
+        total = sum_doses(terms, scan.grid)
+        if names_dicom(output):
+            write_dose(total, scan, output)
+        else:
+            write_image(total.image, output)
+    describe_sum(total, output)

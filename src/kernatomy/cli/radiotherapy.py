@@ -1,0 +1,84 @@
+"""What `apply` and `accumulate` do with DICOM structures and doses."""
+
+from pathlib import Path
+
+import numpy as np
+
+from kernatomy.cli.route_options import warn
+from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
+from kernatomy.io.boxes import covering
+from kernatomy.io.dicom.checks import check_ends, check_not_drawn_on, check_source
+from kernatomy.io.dicom.dose import DoseSum, DoseTerm, read_dose, sum_doses, write_dose
+from kernatomy.io.dicom.kinds import names_dicom
+from kernatomy.io.dicom.objects import Scan, read_scan
+from kernatomy.io.dicom.structures import read_structures, write_structures
+from kernatomy.io.routes import Route
+
+_LEAST_SHARE = 0.98  # the share is an estimate, good to about a per cent
+
+
+def scans_of(route: Route, onto: Path | None, source: Path | None) -> tuple[Scan, Scan | None]:
+    if onto is None:
+        raise InputError("a DICOM result belongs to a scan; name the DICOM series to carry it to with --onto")
+    scans = read_scan(onto), read_scan(source) if source else None
+    if route.transform.ndim != 3:
+        raise InputError(f"{route.steps[0].path} is {route.transform.ndim}-D, and DICOM objects are 3-D")
+    check_ends(route, *scans)
+    return scans
+
+
+def carry_structure_file(route: Route, path: Path, output: Path, onto: Path | None, source: Path | None) -> None:
+    from kernatomy.io.dicom.carry import carry_structures
+
+    if not names_dicom(output):
+        raise InputError(f"{output}: structures are written as DICOM, so the name must end in .dcm")
+    structures = read_structures(path)
+    target, origin = scans_of(route, onto, source)
+    check_not_drawn_on(structures, target)
+    points = [part.points for structure in structures.structures for part in structure.contours]
+    if not points:
+        raise InputError(f"{path} has no contours")
+    check_source(str(path), structures.frame, covering(Grid((1, 1, 1)), np.concatenate(points)), route, origin)
+    carried, outcomes = carry_structures(
+        structures,
+        route.transform,
+        lambda: route.backwards.transform,
+        target.grid,
+        origin.grid if origin else route.moving,
+    )
+    write_structures(carried, target, output)
+    width = max(len("structure"), *(len(outcome.name) for outcome in outcomes))
+    print(f"{'structure':<{width}}  ml before   ml after")
+    for outcome in outcomes:
+        print(f"{outcome.name:<{width}} {outcome.before_ml:10.2f} {outcome.after_ml:10.2f}")
+    print(f"wrote {output}")
+    for outcome in outcomes:
+        for loss in outcome.losses:
+            warn(f"{outcome.name}: {loss}")
+
+
+def carry_dose_file(route: Route, path: Path, output: Path, onto: Path | None, source: Path | None) -> None:
+    dose = read_dose(path)
+    target, origin = scans_of(route, onto, source)
+    check_source(str(path), dose.frame, dose.image.grid, route, origin)
+    total = sum_doses([DoseTerm(dose, route.transform)], target.grid)
+    write_dose(total, target, output)
+    describe_sum(total, output)
+
+
+def describe_sum(total: DoseSum, output: Path) -> None:
+    unit = "Gy" if total.terms[0].dose.header.DoseUnits == "GY" else "(relative)"
+    for term, arrival in zip(total.terms, total.arrivals, strict=True):
+        name = term.dose.image.name
+        print(
+            f"{name}: maximum {arrival.maximum_before:.4g} {unit} before and {arrival.maximum_after:.4g} after; "
+            f"{arrival.share:.0%} of its integral arrives"
+        )
+        if arrival.share < _LEAST_SHARE:
+            warn(
+                f"{name}: {1 - arrival.share:.0%} of its integral lies where no point of the scan maps, and is left out"
+            )
+        if arrival.unmapped_ml:
+            warn(f"{name}: about {arrival.unmapped_ml:.3g} ml have no inverse, and get none of this dose")
+    print(f"wrote {output}, with a maximum of {total.image.data.max():.4g} {unit}")

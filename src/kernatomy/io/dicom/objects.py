@@ -1,0 +1,162 @@
+"""Open DICOM objects, and start new ones that belong to a scan."""
+
+import datetime
+import struct
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import kernatomy
+from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
+from kernatomy.io.atomic import atomic_path
+from kernatomy.io.dicom.kinds import Kind, dicom_kind
+from kernatomy.io.dicom.series import find_scan
+from kernatomy.io.dicom.stacks import Slice, Stack
+
+try:
+    import pydicom
+except ModuleNotFoundError as missing:
+    raise InputError("this DICOM object needs pydicom; install it with: pip install 'kernatomy[dicom]'") from missing
+
+NOTICE = "Research software, not a medical device"
+_IDENTITY = (
+    "PatientName PatientID PatientBirthDate PatientSex StudyInstanceUID StudyDate StudyTime StudyID AccessionNumber "
+    "ReferringPhysicianName FrameOfReferenceUID PositionReferenceIndicator"
+)
+_IDENTITY_IF_KNOWN = "IssuerOfPatientID StudyDescription"
+_FAULTS = AttributeError, LookupError, TypeError, ValueError, EOFError, OSError, RuntimeError, struct.error
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A DICOM scan without its pixels."""
+
+    stack: Stack
+    header: Any  # of its first slice
+
+    @property
+    def name(self) -> str:
+        return self.stack.name
+
+    @property
+    def grid(self) -> Grid:
+        return self.stack.grid
+
+    @property
+    def frame(self) -> str:
+        return self.header.FrameOfReferenceUID
+
+    def reference(self, part: Slice) -> Any:
+        frame = {"ReferencedFrameNumber": part.frame} if part.frame else {}
+        return item(ReferencedSOPClassUID=self.header.SOPClassUID, ReferencedSOPInstanceUID=part.uid, **frame)
+
+    def references(self) -> list[Any]:
+        """To each of its files."""
+        uids = dict.fromkeys(part.uid for part in self.stack.slices)
+        return [item(ReferencedSOPClassUID=self.header.SOPClassUID, ReferencedSOPInstanceUID=uid) for uid in uids]
+
+
+def read_scan(path: str | Path) -> Scan:
+    """The headers of the series in a folder, or of the one that a file belongs to."""
+    stack = find_scan(Path(path))
+    first = stack.slices[0]
+    with opened(first.path, Kind.VOLUME if first.frame else Kind.SLICE, stop_before_pixels=True) as header:
+        for name in ("FrameOfReferenceUID", "StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID"):
+            if not header.get(name):
+                raise InputError(f"{first.path} has no {name}, so nothing can be made to refer to it")
+    return Scan(stack, header)
+
+
+@contextmanager
+def opened(path: Path, kind: Kind, **options: Any) -> Iterator[Any]:
+    """Yield a file's data set. pydicom parses on access, so what the block fails to find counts as damage."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if (found := dicom_kind(path)) is not kind:
+        raise InputError(f"{path} is {found.value if found else 'not DICOM'}, and {kind.value} is needed")
+    with warnings.catch_warnings(action="ignore"), reading(path, kind):
+        dataset = pydicom.dcmread(path, force=True, **options)
+        if "TransferSyntaxUID" not in dataset.file_meta:
+            dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+        yield dataset
+
+
+@contextmanager
+def reading(path: Path, kind: Kind) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_FAULTS, pydicom.errors.BytesLengthException) as error:
+        raise InputError(f"{path} is damaged, or lacks a part of {kind.value}: {error}") from error
+
+
+def item(**values: Any) -> Any:
+    dataset = pydicom.Dataset()
+    for name, value in values.items():
+        setattr(dataset, name, value)
+    return dataset
+
+
+def copied(source: Any, leave: Iterable[str] = ()) -> Any:
+    """The standard elements of a data set, with their text free of its character set."""
+    copy, left = pydicom.Dataset(), {pydicom.tag.Tag(name) for name in leave}
+    for tag in [tag for tag in source.keys() if tag not in left and not tag.is_private]:  # noqa: SIM118
+        element = source[tag]
+        value = [copied(part) for part in element.value] if element.VR == "SQ" else element.value
+        copy.add_new(tag, element.VR, str(value or "") if element.VR == "PN" else value)
+    return copy
+
+
+def decimals(values: Any) -> list[Any]:
+    """Numbers within the 16 characters of a decimal string."""
+    return [pydicom.valuerep.DSfloat(f"{value + 0.0:.9g}") for value in np.ravel(values)]
+
+
+def new_object(storage_class: str, modality: str, description: str, scan: Scan) -> Any:
+    """An object in a new series, with the patient, study and frame of reference of `scan`."""
+    now = datetime.datetime.now()
+    known = [name for name in _IDENTITY_IF_KNOWN.split() if name in scan.header]
+    with warnings.catch_warnings(action="ignore"):  # an anonymiser's identifiers are passed on, valid or not
+        dataset = item(**{name: str(scan.header.get(name) or "") for name in [*_IDENTITY.split(), *known]})
+    dataset.update(
+        item(
+            SpecificCharacterSet="ISO_IR 192",
+            SOPClassUID=storage_class,
+            SOPInstanceUID=pydicom.uid.generate_uid(None),
+            InstanceCreationDate=f"{now:%Y%m%d}",
+            InstanceCreationTime=f"{now:%H%M%S}",
+            InstanceNumber=1,
+            Modality=modality,
+            SeriesInstanceUID=pydicom.uid.generate_uid(None),
+            SeriesNumber=1,
+            SeriesDescription=description,
+            Manufacturer="kernatomy",
+            ManufacturerModelName=NOTICE,
+            DeviceSerialNumber="none",
+            SoftwareVersions=kernatomy.__version__,
+        )
+    )
+    return dataset
+
+
+def save(dataset: Any, path: Path) -> None:
+    """Write in DICOM's default encoding, which every system takes and which does not limit a contour's length."""
+    dataset.file_meta = pydicom.dataset.FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+    with atomic_path(path) as scratch:
+        dataset.save_as(scratch, enforce_file_format=True)
+
+
+def square_axes(direction: np.ndarray) -> np.ndarray:
+    """DICOM's axes for a grid with this direction: row, column and row × column."""
+    row = direction[:, 0]
+    column = direction[:, 1] - (direction[:, 1] @ row) * row
+    column /= np.linalg.norm(column)
+    return np.column_stack([row, column, np.cross(row, column)])
