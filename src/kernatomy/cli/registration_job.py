@@ -3,99 +3,81 @@
 from __future__ import annotations
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kernatomy.cli.registration_options import FILES
+from kernatomy.cli.registration_files import Outcome, file_names, hashed, replacing_run, still_true
+from kernatomy.cli.registration_method import Method
 from kernatomy.compute.threads import thread_count, thread_map, use_threads
 from kernatomy.errors import InputError
-from kernatomy.geometry.resample import resample
-from kernatomy.io.atomic import atomic_folder, refuse_overwrite, write_json
-from kernatomy.io.fields import write_field
-from kernatomy.io.images import read_image, read_phases, write_image
-from kernatomy.io.provenance import sha256, versions
-from kernatomy.io.transforms import write_transform
+from kernatomy.geometry.image import Image
+from kernatomy.io.atomic import refuse_overwrite, write_json
+from kernatomy.io.dicom.kinds import dicom_kind
+from kernatomy.io.images import read_image, read_phases
+from kernatomy.io.provenance import versions
+from kernatomy.registration.label_overlap import shared_labels
 from kernatomy.registration.levels import Progress
+from kernatomy.registration.quality import assess
 from kernatomy.registration.register import register
-from kernatomy.registration.settings import Settings
+from kernatomy.registration.stages import part_of
 
-
-@dataclass(frozen=True)
-class Method:
-    settings: Settings
-    config: Path | None = None
-    device: str | None = None
-    weights: str | None = None
-
-    @classmethod
-    def of(cls, preset: str, config: Path | None, device: str | None, weights: str | None, **changes: Any) -> Method:
-        settings = Settings.preset(preset)
-        if config:
-            from kernatomy.io.config import read_config
-
-            settings = read_config(config, settings)
-        return cls(settings.changed(**{k: v for k, v in changes.items() if v is not None}), config, device, weights)
+STEERING = "fixed_mask", "moving_mask", "regions", "weights"
+"""The roles of images that `register` takes by keyword."""
+SCORING = ("fixed_landmarks", "moving_landmarks"), ("fixed_labels", "moving_labels")
 
 
 @dataclass(frozen=True)
 class Job:
-    fixed: Path
-    moving: Path
+    """`files` holds "fixed", "moving", and any roles of `STEERING` and `SCORING`. `write` has keys of `FILES`."""
+
+    files: dict[str, Path]
     method: Method
     write: tuple[str, ...]
-    fixed_mask: Path | None = None
-    moving_mask: Path | None = None
-    regions: Path | None = None
-    phases: tuple[Path, ...] = ()
-    landmarks: tuple[Path, Path] | None = None
-    units: str | None = None
-    labels: tuple[Path, Path] | None = None
+    units: str | None = None  # of the landmarks
+    phases: list[Path] = field(default_factory=list)  # further ones, for automatic weights
+
+    @property
+    def inputs(self) -> dict[str, Path]:
+        phases = {f"phase_{number}": path for number, path in enumerate(self.phases, 1)}
+        return self.files | phases | ({"weights": self.method.weights_file} if self.method.weights_file else {})
+
+    def asked(self) -> dict[str, Any]:
+        """What decides the result, besides the inputs."""
+        return self.method.record() | {"units": self.units}
 
 
 def run_job(job: Job, output: Path, threads: int | None, progress: Progress) -> dict[str, Any]:
-    started, method = time.perf_counter(), job.method
-    inputs = {
-        name: path
-        for name in ("fixed", "moving", "fixed_mask", "moving_mask", "regions")
-        if (path := getattr(job, name))
-    }
-    if method.weights not in (None, "auto"):
-        inputs["weights"] = Path(str(method.weights))
-    if job.phases and method.weights != "auto":
+    """Write the job's files, all or none, and return what run.json holds. Inputs are checked before the long work."""
+    started, inputs = time.perf_counter(), job.inputs
+    if job.phases and job.method.weights != "auto":
         raise InputError("--phase serves --weights auto; `kernatomy series` registers several phases")
-    names = ["transform.npz", "run.json", *(FILES[name] for name in job.write)]
-    refuse_overwrite([output / name for name in names], [*inputs.values(), *job.phases, method.config])
+    refuse_overwrite([output / name for name in file_names(job.write)], [*inputs.values(), job.method.config])
     with use_threads(threads):
-        images = dict(zip(inputs, thread_map(read_image, inputs.values()), strict=True))
-        fixed, moving = images.pop("fixed"), images.pop("moving")
-        given: dict[str, Any] = dict(images) | ({"device": method.device} if method.device else {})
-        if job.phases:
-            from kernatomy.registration.weights import automatic_weights
-
-            given["weights"] = automatic_weights(
-                fixed, [moving, *(p for path in job.phases for p in read_phases(path))]
+        progress("reading", 0)
+        roles = [role for role in ("fixed", "moving", *STEERING, *SCORING[1]) if role in inputs]
+        images = dict(zip(roles, thread_map(read_image, [inputs[role] for role in roles]), strict=True))
+        fixed, moving = images["fixed"], images["moving"]
+        scoring, headers = _scoring(job, images), _headers(job)
+        phases = [moving, *(phase for path in job.phases for phase in read_phases(path))]
+        keywords = job.method.keywords({role: images[role] for role in STEERING if role in images}, fixed, phases)
+        hashes = hashed(inputs)
+        seconds = {"read": time.perf_counter() - started}
+        with replacing_run(output, inputs.values()) as folder:
+            result = register(fixed, moving, progress=part_of(progress, 0.03, 0.85), **keywords)
+            progress("checking", 0.85)
+            checking = time.perf_counter()
+            quality = assess(result, **scoring)
+            seconds["check"] = time.perf_counter() - checking
+            record = Outcome(result, quality, moving, headers).write(
+                job.write, folder, output, part_of(progress, 0.88, 1)
             )
-        elif method.weights == "auto":
-            given["weights"] = "auto"
-        with atomic_folder(output) as folder:
-            result = register(fixed, moving, preset=method.settings, progress=progress, **given)
-            transform = result.transform
-            write_transform(transform, folder / "transform.npz")
-            if "field" in job.write:
-                write_field(transform, fixed.grid, folder / FILES["field"])
-            if "warped" in job.write:
-                write_image(resample(moving, transform, fixed.grid), folder / FILES["warped"])
-            if "regions" in job.write:
-                write_image(result.regions.on(fixed.grid.reversed()).reversed(), folder / FILES["regions"])
-            if "jacobian" in job.write:
-                write_image(transform.jacobian_determinant(fixed.grid), folder / FILES["jacobian"])
-            record = {
-                "inputs": {name: {"path": str(path), "sha256": sha256(path)} for name, path in inputs.items()},
-                "settings": asdict(result.settings),
+            record |= {
+                "outputs": still_true(output, record),
+                "seconds": seconds | record["seconds"] | {"total": time.perf_counter() - started},
                 "threads": thread_count(),
-                "zero_shares": result.zero_shares,
-                "seconds": {"register": result.seconds, "total": time.perf_counter() - started},
+                "inputs": hashes,
+                "asked": job.asked(),
                 "versions": versions(),
             }
             write_json(record, folder / "run.json")
@@ -103,4 +85,52 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress) -> 
 
 
 def summary_lines(record: dict[str, Any], output: Path) -> list[str]:
-    return [f"Wrote {output} in {record['seconds']['total']:.1f} s"]
+    """What the terminal says of a run."""
+    figures = record["quality"]
+    lines = [f"Verdict: {record['verdict']}", *(f"  {reason}" for reason in record["reasons"])]
+    if (landmarks := figures.get("landmarks")) and landmarks["after"]:
+        groups = landmarks.get("groups", {})
+        each = ", ".join(f"{name} {part['after']['mean']:.2f}" for name, part in groups.items() if part["after"])
+        before, after = landmarks["before"]["mean"], landmarks["after"]["mean"]
+        lines.append(
+            f"Mean landmark error: {before:.2f} mm before, {after:.2f} mm after" + f" ({each})" * (len(groups) > 1)
+        )
+        if landmarks["outside"]:
+            lines.append(
+                f"  {landmarks['outside']} pairs have a point outside its image; check their units and axes (LPS)"
+            )
+    lines += [f"{check['title']}: {check['shown']}" for check in record["checks"] if check["name"] == "dice"]
+    shown = output / "report.html" if "report.html" in record["outputs"] else output
+    return [*lines, f"Done in {record['seconds']['total']:.1f} s. See {shown}"]
+
+
+def _scoring(job: Job, images: dict[str, Image]) -> dict[str, Any]:
+    """The keywords of `assess`."""
+    for first, second in SCORING:
+        if (first in job.files) != (second in job.files):
+            raise InputError(f"only one of {first} and {second} is given; scoring needs both")
+    scoring: dict[str, Any] = {}
+    if "fixed_landmarks" in job.files:
+        from kernatomy.io.points import read_landmark_pair
+
+        paths = job.files["fixed_landmarks"], job.files["moving_landmarks"]
+        scoring["landmarks"] = read_landmark_pair(*paths, images["fixed"].grid, images["moving"].grid, job.units)
+    if "fixed_labels" in job.files:
+        scoring["labels"] = images["fixed_labels"], images["moving_labels"]
+        for labels in scoring["labels"]:
+            if labels.grid.ndim != images["fixed"].grid.ndim:
+                raise InputError(f"{labels.name} is {labels.grid.ndim}-D, and the scans are not")
+        shared_labels(*scoring["labels"])
+    return scoring
+
+
+def _headers(job: Job) -> tuple[Any, ...]:
+    if "dicom" not in job.write:
+        return ()
+    from kernatomy.io.dicom.objects import read_scan
+
+    paths = job.files["fixed"], job.files["moving"]
+    for path in paths:
+        if not (path.is_dir() or dicom_kind(path)):
+            raise InputError(f"{path} is not DICOM, and --write dicom must refer to two DICOM series")
+    return tuple(map(read_scan, paths))

@@ -11,7 +11,7 @@ def command(
     fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan that stays: a file, or a DICOM folder.")],
     moving: Annotated[Path, typer.Argument(metavar="MOVING", help="The scan that is warped onto it.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets all files, or none.")],
-    write: options.Write = "field,warped",
+    write: options.Write = "field,warped,report",
     preset: options.Preset = "default",
     config: options.Config = None,
     landmarks: Annotated[
@@ -40,22 +40,15 @@ def command(
     device: options.Device = None,
 ) -> None:
     """Find the motion between two scans, and check it."""
-    from kernatomy.cli.registration_job import Job, Method, run_job, summary_lines
+    from kernatomy.cli.registration_job import SCORING, Job, run_job, summary_lines
+    from kernatomy.cli.registration_method import Method
 
     method = Method.of(preset, config, device, weights, loss=loss, start=start, sparsity=sparsity, seed=seed)
-    job = Job(
-        fixed,
-        moving,
-        method,
-        options.chosen_outputs(write),
-        fixed_mask=fixed_mask,
-        moving_mask=moving_mask,
-        regions=regions,
-        phases=tuple(phase or ()),
-        landmarks=landmarks,
-        units=units,
-        labels=labels,
-    )
+    named = {"fixed": fixed, "moving": moving, "fixed_mask": fixed_mask, "moving_mask": moving_mask, "regions": regions}
+    files = {role: path for role, path in named.items() if path}
+    for roles, paths in zip(SCORING, (landmarks, labels), strict=True):
+        files.update(zip(roles, paths or (), strict=False))
+    job = Job(files, method, options.chosen_outputs(write), units, phase or [])
     with progress_bar() as progress:
         record = run_job(job, output, threads, progress)
     print(*summary_lines(record, output), sep="\n")
