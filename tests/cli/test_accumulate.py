@@ -20,6 +20,7 @@ from tests.io.samples import (
     two_scans,
     wave,
     write_rtdose,
+    write_series,
 )
 
 DOSE_GRID = Grid((44, 36, 33), (1.5, 2, 2), (-29.3, -37.1, -30))
@@ -125,3 +126,18 @@ def test_a_sum_that_would_be_wrong_is_refused(tmp_path, capsys, course, rows, ca
     (tmp_path / "doses.csv").write_text(rows)
     assert re.search(cause, refusal(capsys, *course))
     assert not (tmp_path / "sum.dcm").exists()
+
+
+def test_the_scans_that_were_registered_are_known_and_set_the_direction(tmp_path, capsys):
+    anatomy = Image(np.rint(10 * gaussian_dose(AXIAL.points(), width=20)), AXIAL)
+    fixed, moving, other = (write_series(tmp_path / name, anatomy) for name in ("fixed", "moving", "other"))
+    assert run("register", fixed.folder, moving.folder, "-o", tmp_path / "run", "--write", "field") == 0
+    doses = [write_rtdose(tmp_path / f"{scan.folder.name}.dcm", DOSE, scan) for scan in (fixed, moving, other)]
+    words = "apply", "-o", tmp_path / "out.dcm", tmp_path / "run"
+    for dose, options, scan in ((doses[1], (), fixed), (doses[0], ("--inverse",), moving)):
+        assert run(*words, dose, *options) == 0
+        assert pydicom.dcmread(tmp_path / "out.dcm").FrameOfReferenceUID == scan.shared["FrameOfReferenceUID"]
+    assert "add or remove --inverse" in refusal(capsys, *words, doses[0])
+    assert "belongs to another scan" in refusal(capsys, *words, doses[2])
+    assert "other end" in refusal(capsys, *words, doses[1], "--onto", moving.folder)
+    assert "belongs to another scan" in refusal(capsys, *words, doses[1], "--onto", other.folder)

@@ -66,8 +66,8 @@ def test_a_dicom_registration_follows_the_standards_formula(tmp_path, grid):
     fixed, moving = two_scans(tmp_path, OBLIQUE, OBLIQUE)
     write_registration(wave(grid), grid, tmp_path / "a.dcm", read_scan(fixed.folder), read_scan(moving.folder))
     made = pydicom.dcmread(tmp_path / "a.dcm")
-    [source] = made.DeformableRegistrationSequence
-    assert made.FrameOfReferenceUID == fixed.shared["FrameOfReferenceUID"]
+    registered, source = made.DeformableRegistrationSequence
+    assert made.FrameOfReferenceUID == registered.SourceFrameOfReferenceUID == fixed.shared["FrameOfReferenceUID"]
     assert source.SourceFrameOfReferenceUID == moving.shared["FrameOfReferenceUID"]
     [stored] = source.DeformableRegistrationGridSequence
     row, column = np.reshape(stored.ImageOrientationPatient, (2, 3))
@@ -102,7 +102,7 @@ def test_the_command_needs_both_series_and_matrices_are_read(tmp_path, capsys):
     )
     for when, part in (("Pre", pre), ("Post", post)):
         matrix = dataset(FrameOfReferenceTransformationMatrix=short(part.matrix))
-        setattr(made.DeformableRegistrationSequence[0], f"{when}DeformationMatrixRegistrationSequence", [matrix])
+        setattr(made.DeformableRegistrationSequence[1], f"{when}DeformationMatrixRegistrationSequence", [matrix])
     made.save_as(tmp_path / "a.dcm")
     points = OBLIQUE.points()
     expected = post(pre(points) + wave(OBLIQUE)(points) - points)

@@ -10,7 +10,10 @@ from kernatomy.io.points import read_landmark_pair, read_points, write_points
 
 GRID = Grid((50, 50, 50), (0.5, 2, 4), (10, 20, -40))
 POINTS = np.array([[11.5, 24, -36], [10, 38, 0]])  # the voxels (3, 2, 1) and (0, 9, 10)
-FCSV = "# Markups fiducial file version = 5.2\n# CoordinateSystem = {}\n# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
+FCSV = """# Markups fiducial file version = 5.2
+# CoordinateSystem = {}
+# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID
+"""
 
 
 def fcsv(system, sign):

@@ -7,9 +7,10 @@ import numpy as np
 from kernatomy.cli.route_options import warn
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
+from kernatomy.io.atomic import refuse_overwrite
 from kernatomy.io.boxes import covering
-from kernatomy.io.dicom.checks import check_ends, check_not_drawn_on, check_source
 from kernatomy.io.dicom.dose import DoseSum, DoseTerm, read_dose, sum_doses, write_dose
+from kernatomy.io.dicom.ends import check_drawn_on, check_source, scans_at_ends
 from kernatomy.io.dicom.kinds import names_dicom
 from kernatomy.io.dicom.objects import Scan, read_scan
 from kernatomy.io.dicom.structures import read_structures, write_structures
@@ -18,13 +19,9 @@ from kernatomy.io.routes import Route
 _LEAST_SHARE = 0.98  # the share is an estimate, good to about a per cent
 
 
-def scans_of(route: Route, onto: Path | None, source: Path | None) -> tuple[Scan, Scan | None]:
-    if onto is None:
-        raise InputError("a DICOM result belongs to a scan; name the DICOM series to carry it to with --onto")
-    scans = read_scan(onto), read_scan(source) if source else None
-    if route.transform.ndim != 3:
-        raise InputError(f"{route.steps[0].path} is {route.transform.ndim}-D, and DICOM objects are 3-D")
-    check_ends(route, *scans)
+def scans_of(route: Route, onto: Path | None, source: Path | None, output: Path) -> tuple[Scan, Scan | None]:
+    scans = scans_at_ends(route, read_scan(onto) if onto else None, read_scan(source) if source else None)
+    refuse_overwrite([output], [part.path for scan in scans if scan for part in scan.stack.slices])
     return scans
 
 
@@ -34,12 +31,12 @@ def carry_structure_file(route: Route, path: Path, output: Path, onto: Path | No
     if not names_dicom(output):
         raise InputError(f"{output}: structures are written as DICOM, so the name must end in .dcm")
     structures = read_structures(path)
-    target, origin = scans_of(route, onto, source)
-    check_not_drawn_on(structures, target)
+    target, origin = scans_of(route, onto, source, output)
+    check_drawn_on(structures, target, origin)
     points = [part.points for structure in structures.structures for part in structure.contours]
     if not points:
         raise InputError(f"{path} has no contours")
-    check_source(str(path), structures.frame, covering(Grid((1, 1, 1)), np.concatenate(points)), route, origin)
+    check_source(str(path), structures.frame, covering(Grid((1, 1, 1)), np.concatenate(points)), route, target, origin)
     carried, outcomes = carry_structures(
         structures,
         route.transform,
@@ -60,8 +57,8 @@ def carry_structure_file(route: Route, path: Path, output: Path, onto: Path | No
 
 def carry_dose_file(route: Route, path: Path, output: Path, onto: Path | None, source: Path | None) -> None:
     dose = read_dose(path)
-    target, origin = scans_of(route, onto, source)
-    check_source(str(path), dose.frame, dose.image.grid, route, origin)
+    target, origin = scans_of(route, onto, source, output)
+    check_source(str(path), dose.frame, dose.image.grid, route, target, origin)
     total = sum_doses([DoseTerm(dose, route.transform)], target.grid)
     write_dose(total, target, output)
     describe_sum(total, output)

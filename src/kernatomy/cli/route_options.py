@@ -18,14 +18,6 @@ Inverse = Annotated[bool, typer.Option("--inverse", help="Go the other way: the 
 Invert = Annotated[
     list[int] | None, typer.Option(metavar="N", help="Take the Nth transform of a chain backwards. Can be repeated.")
 ]
-Units = Annotated[
-    str | None,
-    typer.Option(
-        metavar="mm|index0|index1",
-        help="What points count in, if the file does not say: LPS mm, or voxels from 0 (Learn2Reg) or 1 (DIR-Lab).",
-    ),
-]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads to use. [default: all cores]")]
 
 
 def warn(message: str) -> None:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from kernatomy.cli.route_options import Threads
+from kernatomy.cli.registration_options import Threads
 
 
 def command(

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from kernatomy.cli.route_options import Inverse, Invert, Threads, Transforms, Units
+from kernatomy.cli.registration_options import Threads, Units
+from kernatomy.cli.route_options import Inverse, Invert, Transforms
 from kernatomy.errors import InputError
 
 _POINT_ENDINGS = (".csv", ".tsv", ".txt", ".pts", ".fcsv", ".json")

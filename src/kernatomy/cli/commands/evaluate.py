@@ -3,7 +3,8 @@ from typing import Annotated, Any
 
 import typer
 
-from kernatomy.cli.route_options import Invert, Transforms, Units, warn
+from kernatomy.cli.registration_options import Units
+from kernatomy.cli.route_options import Invert, Transforms, warn
 from kernatomy.errors import InputError
 
 _COLUMNS = {"mean": "mean", "deviation": "deviation", "median": "median", "percentile_95": "95 %", "maximum": "maximum"}

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from kernatomy.cli.route_options import Inverse, Invert, Threads, Transforms, warn
+from kernatomy.cli.registration_options import Threads
+from kernatomy.cli.route_options import Inverse, Invert, Transforms, warn
 from kernatomy.errors import InputError
 
 
@@ -58,7 +59,7 @@ def command(
             from kernatomy.cli.radiotherapy import scans_of
             from kernatomy.io.dicom.spatial import write_registration
 
-            fixed, moving = scans_of(route, onto, source)
+            fixed, moving = scans_of(route, onto, source, output)
             if moving is None:
                 raise InputError("a DICOM registration refers to both scans; name the moving series with --source")
         grid = fixed.grid if kind is Format.DICOM else target_grid(route, onto)

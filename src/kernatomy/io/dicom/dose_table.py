@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from kernatomy.errors import InputError
-from kernatomy.io.dicom.checks import check_ends, check_frame, check_source
 from kernatomy.io.dicom.dose import DoseTerm, read_dose
+from kernatomy.io.dicom.ends import check_frame, check_source, scans_at_ends
 from kernatomy.io.dicom.objects import Scan, read_scan
 from kernatomy.io.routes import read_route
 from kernatomy.io.tables import Table, read_table
@@ -50,9 +50,9 @@ def _term(path: Path, transform: Path | None, weight: float, inverse: str, sourc
     if transform is None:
         check_frame(str(path), dose.frame, onto)
         return DoseTerm(dose, None, weight)
-    route, origin = read_route([transform], inverse=_ANSWERS[inverse.lower()]), read_scan(source) if source else None
-    check_ends(route, onto, origin)
-    check_source(str(path), dose.frame, dose.image.grid, route, origin)
+    route = read_route([transform], inverse=_ANSWERS[inverse.lower()])
+    scans = scans_at_ends(route, onto, read_scan(source) if source else None)
+    check_source(str(path), dose.frame, dose.image.grid, route, *scans)
     return DoseTerm(dose, route.transform, weight)
 
 

@@ -52,10 +52,10 @@ def _find_stacks(path: Path, all_phases: bool) -> list[Stack]:
         named = _read_headers([path])
         others = _read_headers(sorted(path.parent.iterdir())) if kind is Kind.SLICE else []
         series = [part for part in others if named and part.series == named[0].series]
-        chosen = {(part.uid, part.position) for part in named}
+        chosen = {part.identity for part in named}
         stacks = sort_slices([*series, *named], str(path))
         if not all_phases:
-            stacks = [stack for stack in stacks if any((part.uid, part.position) in chosen for part in stack.slices)]
+            stacks = [stack for stack in stacks if any(part.identity in chosen for part in stack.slices)]
     else:
         raise InputError(f"{path} is {kind.value if kind else 'not DICOM'}; a DICOM CT, MR or PET scan is needed")
     if not stacks:

@@ -50,6 +50,13 @@ def write_registration(transform: Transform, grid: Grid, path: str | Path, fixed
         RegistrationTypeCodeSequence=[by_content],
         DeformableRegistrationGridSequence=[deformation],
     )
+    # Some readers expect the fixed scan first, with no deformation.
+    identity = item(CodeValue="125021", CodingSchemeDesignator="DCM", CodeMeaning="Frame of Reference Identity")
+    registered = item(
+        SourceFrameOfReferenceUID=fixed.frame,
+        ReferencedImageSequence=fixed.references(),
+        RegistrationTypeCodeSequence=[identity],
+    )
     dataset = new_object(pydicom.uid.DeformableSpatialRegistrationStorage, "REG", "Deformable registration", fixed)
     dataset.update(
         item(
@@ -59,7 +66,7 @@ def write_registration(transform: Transform, grid: Grid, path: str | Path, fixed
             ContentDescription=NOTICE,
             ContentCreatorName="",
             Laterality=fixed.header.get("Laterality") or "",
-            DeformableRegistrationSequence=[source],
+            DeformableRegistrationSequence=[registered, source],
             **_references(fixed, moving),
         )
     )

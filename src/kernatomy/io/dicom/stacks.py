@@ -30,6 +30,11 @@ class Slice:
     read: Callable[[], np.ndarray]  # the rescaled values, (rows, columns)
     frame: int = 0  # from 1, in a multi-frame file
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for copies. Some anonymisers give all slices one UID."""
+        return self.series, self.uid, self.position, self.phase, self.number
+
     @cached_property
     def normal(self) -> np.ndarray:
         return np.cross(self.orientation[:3], self.orientation[3:])
@@ -73,7 +78,7 @@ class Stack:
 
 def sort_slices(slices: Iterable[Slice], name: str) -> list[Stack]:
     """One stack for each series, orientation and phase. Copies of a slice count once."""
-    distinct = {(part.series, part.uid, part.position, part.phase, part.number): part for part in slices}
+    distinct = {part.identity: part for part in slices}
     series = _group(
         distinct.values(), lambda part: (part.series, part.size, *np.round([*part.orientation, *part.spacing], 2))
     )

@@ -37,8 +37,7 @@ class StructureSet:
     structures: Sequence[Structure]
     observations: Sequence[Any]
     frame: str
-    series: frozenset[str]  # on which it was drawn
-    images: frozenset[str]
+    images: frozenset[str]  # on which it was drawn
 
 
 def read_structures(path: str | Path) -> StructureSet:
@@ -64,7 +63,6 @@ def read_structures(path: str | Path) -> StructureSet:
             [_structure(roi, drawn.get(int(roi.ROINumber), item())) for roi in rois],
             observations,
             frames.pop(),
-            frozenset(one.SeriesInstanceUID for one in series),
             frozenset(
                 image.ReferencedSOPInstanceUID for one in series for image in one.get("ContourImageSequence") or []
             ),
