@@ -33,12 +33,13 @@ class Outcome:
     moving: Image
     headers: tuple[Any, ...] = ()  # of the fixed and the moving DICOM scan, for the output "dicom"
 
-    def write(self, names: tuple[str, ...], folder: Path, home: Path, progress: Progress) -> dict[str, Any]:
+    def write(self, names: tuple[str, ...], folder: Path, home: Path, progress: Progress | None) -> dict[str, Any]:
         """Write transform.npz and these outputs into a scratch folder that will become `home`, and describe the run."""
         result, seconds = self.result, {}
 
         for done, name in enumerate(("transform", *names)):
-            progress(f"writing {name}", done / (1 + len(names)))
+            if progress:
+                progress(f"writing {name}", done / (1 + len(names)))
             started = time.perf_counter()
             self._write_one(name, folder / FILES.get(name, "transform.npz"), home)
             seconds[name] = time.perf_counter() - started

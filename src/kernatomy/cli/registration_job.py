@@ -47,9 +47,9 @@ class Job:
         return self.method.record() | {"units": self.units}
 
 
-def run_job(job: Job, output: Path, threads: int | None, progress: Progress) -> dict[str, Any]:
+def run_job(job: Job, output: Path, threads: int | None, progress: Progress | None) -> dict[str, Any]:
     """Write the job's files, all or none, and return what run.json holds. Inputs are checked before the long work."""
-    started, inputs = time.perf_counter(), job.inputs
+    started, inputs, progress = time.perf_counter(), job.inputs, part_of(progress, 0, 1)
     if job.phases and job.method.weights != "auto":
         raise InputError("--phase serves --weights auto; `kernatomy series` registers several phases")
     refuse_overwrite([output / name for name in file_names(job.write)], [*inputs.values(), job.method.config])

@@ -32,7 +32,7 @@ class Method:
         return Path(self.weights) if self.weights and self.weights != "auto" else None
 
     def keywords(self, images: Mapping[str, Image], fixed: Image, phases: Sequence[Image]) -> dict[str, Any]:
-        """For `register`. `images` holds masks, regions and weights; `phases` are all that automatic weights may use."""
+        """For `register`. `images` holds masks, regions and weights; automatic weights come from `phases`."""
         keywords: dict[str, Any] = {"preset": self.settings, **images}
         if self.device:
             keywords["device"] = self.device

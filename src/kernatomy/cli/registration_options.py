@@ -20,6 +20,8 @@ FILES = {
 }
 """What `--write` can name, and the file of each."""
 
+USUAL = "field,warped,report"
+
 Write = Annotated[
     str, typer.Option(metavar="NAME,...", help=f"Beside transform.npz and run.json: {', '.join(FILES)}, or none.")
 ]

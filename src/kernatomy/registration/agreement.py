@@ -22,7 +22,7 @@ _DECOY = 4  # windows by which the warped image is shifted, to find what chance 
 
 @dataclass(frozen=True)
 class Agreement:
-    """`before` and `after` run from 0, for what chance gives, to 1. `seen` is the share of the body that is compared."""
+    """`before` and `after` run from 0, for what chance gives, to 1. `seen` is the share of the body compared."""
 
     before: float
     after: float

@@ -11,7 +11,7 @@ def command(
     fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan that stays: a file, or a DICOM folder.")],
     moving: Annotated[Path, typer.Argument(metavar="MOVING", help="The scan that is warped onto it.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets all files, or none.")],
-    write: options.Write = "field,warped,report",
+    write: options.Write = options.USUAL,
     preset: options.Preset = "default",
     config: options.Config = None,
     landmarks: Annotated[
