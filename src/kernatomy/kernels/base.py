@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernatomy.compute.convolution import convolver, forward, padded_shape, wrapped_offsets
+from kernatomy.compute.convolution import convolver, forward, padded_shape
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
-
-Operator = Callable[[np.ndarray], np.ndarray]
+from kernatomy.kernels.mixture import Mixture, length, reach, world_offsets
+from kernatomy.kernels.mixture import Operator as Operator
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,15 @@ class Split:
         own, shared = self.own.operator(lattice, xp), self.shared and self.shared.operator(lattice, xp)
         return lambda c: sum((member * own(member * c) for member in members), shared(c) if shared else 0 * c)
 
+    def mixtures(self, lattice: Grid) -> list[Mixture]:
+        assert self.regions and self.own
+        labels = self.regions.on(lattice).data
+        regions = [
+            Mixture(lattice, [labels == region], lambda *_: np.float32(1), np.inf) for region in np.unique(labels)
+        ]
+        own = [part * region for part in self.own.mixtures(lattice) for region in regions]
+        return own + (self.shared.mixtures(lattice) if self.shared else [])
+
 
 class Kernel(ABC):
     """A positive definite function k(x, y) of two world points. `+` and `*` build further kernels."""
@@ -65,15 +74,24 @@ class Kernel(ABC):
 
     def spectrum(self, lattice: Grid, xp: Any = np) -> tuple[np.ndarray, tuple[int, ...]]:
         """The eigenvalues of a stationary kernel on the padded lattice, laid out as a real FFT, and that shape."""
-        steps = lattice.affine[:-1, :-1]
-        padded = padded_shape(lattice.shape, self.support * np.linalg.norm(np.linalg.inv(steps), axis=1))
-        offsets = wrapped_offsets(padded, xp)
-        squares = sum(sum(float(s) * o for s, o in zip(row, offsets, strict=True) if s) ** 2 for row in steps)
-        return xp.ascontiguousarray(forward(self.profile(xp.sqrt(squares)), padded).real), padded
+        padded = padded_shape(lattice.shape, reach(lattice, self.support))
+        values = self.profile(length(world_offsets(lattice, padded, xp)))
+        return xp.ascontiguousarray(forward(values, padded).real), padded
+
+    def mixtures(self, lattice: Grid) -> list[Mixture]:
+        """The kernel on a lattice, as a sum of mixtures of convolutions that are each positive definite."""
+        if (split := self.split()).regions:
+            return split.mixtures(lattice)
+        return [Mixture(lattice, [1.0], lambda p, q, offsets: self.profile(length(offsets)), self.support)]
 
     def operator(self, lattice: Grid, xp: Any = np) -> Operator:
         """The function from coefficients c (..., *lattice.shape) to `Kc`, where K is the lattice's Gram matrix."""
-        return convolver(*self.spectrum(lattice, xp))
+        if self.stationary:
+            return convolver(*self.spectrum(lattice, xp))
+        if (split := self.split()).regions:
+            return split.operator(lattice, xp)
+        parts = [mixture.operator(xp) for mixture in self.mixtures(lattice)]
+        return lambda c: sum((part(c) for part in parts[1:]), parts[0](c))
 
     def split(self) -> Split:
         return Split(None, None, self)
@@ -90,6 +108,8 @@ class Kernel(ABC):
     def __mul__(self, other: Kernel | float) -> Kernel:
         return Product(self, other) if isinstance(other, Kernel) else Scaled(float(other), self)
 
+    __array_ufunc__ = None  # so that a NumPy number times a kernel is a kernel
+
     def __rmul__(self, other: float) -> Kernel:
         return self * other
 
@@ -104,6 +124,7 @@ class Scaled(Kernel):
     def __post_init__(self) -> None:
         if not 0 < self.factor < np.inf:
             raise InputError(f"a kernel's factor is {self.factor}; it must be positive")
+        object.__setattr__(self, "factor", float(self.factor))  # a NumPy scalar would widen float32 arrays
 
     def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
         return self.factor * self.kernel(x, y)
@@ -119,11 +140,8 @@ class Scaled(Kernel):
     def profile(self, distance: np.ndarray) -> np.ndarray:
         return self.factor * self.kernel.profile(distance)
 
-    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
-        if self.stationary:
-            return super().operator(lattice, xp)
-        inner = self.kernel.operator(lattice, xp)
-        return lambda c: self.factor * inner(c)
+    def mixtures(self, lattice: Grid) -> list[Mixture]:
+        return [part.scaled(self.factor) for part in self.kernel.mixtures(lattice)]
 
     def split(self) -> Split:
         inner = self.kernel.split()
@@ -158,11 +176,8 @@ class Sum(_Pair):
     def profile(self, distance: np.ndarray) -> np.ndarray:
         return self.left.profile(distance) + self.right.profile(distance)
 
-    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
-        if self.stationary:
-            return super().operator(lattice, xp)
-        left, right = self.left.operator(lattice, xp), self.right.operator(lattice, xp)
-        return lambda c: left(c) + right(c)
+    def mixtures(self, lattice: Grid) -> list[Mixture]:
+        return self.left.mixtures(lattice) + self.right.mixtures(lattice)
 
     def split(self) -> Split:
         a, b = self.left.split(), self.right.split()
@@ -183,8 +198,8 @@ class Product(_Pair):
     def profile(self, distance: np.ndarray) -> np.ndarray:
         return self.left.profile(distance) * self.right.profile(distance)
 
-    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
-        return super().operator(lattice, xp) if self.stationary else self.split().operator(lattice, xp)
+    def mixtures(self, lattice: Grid) -> list[Mixture]:
+        return [a * b for a, b in itertools.product(self.left.mixtures(lattice), self.right.mixtures(lattice))]
 
     def split(self) -> Split:
         a, b = self.left.split(), self.right.split()

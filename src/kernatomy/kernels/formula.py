@@ -4,7 +4,7 @@ import ast
 from typing import Any
 
 from kernatomy.errors import InputError
-from kernatomy.kernels.base import Kernel
+from kernatomy.kernels.base import Kernel, Product, Scaled, Sum
 from kernatomy.kernels.stationary import Radial
 
 
@@ -30,3 +30,21 @@ def parse_kernel(formula: str) -> Kernel:
     if not isinstance(kernel, Kernel):
         raise InputError(f"{formula!r} is no kernel; combine {', '.join(known)} as in '0.5 * WendlandC2(40) + ...'")
     return kernel
+
+
+def write_kernel(kernel: Kernel) -> str:
+    """The formula of a stationary kernel, to six digits."""
+
+    def factor(part: Kernel) -> str:
+        return f"({write_kernel(part)})" if isinstance(part, Sum) else write_kernel(part)
+
+    match kernel:
+        case Radial(radius):
+            return f"{type(kernel).__name__}({radius:g})"
+        case Scaled(number, part):
+            return f"{number:g} * {factor(part)}"
+        case Sum(left, right):
+            return f"{write_kernel(left)} + {write_kernel(right)}"
+        case Product(left, right):
+            return f"{factor(left)} * {factor(right)}"
+    raise InputError(f"a {type(kernel).__name__} has no formula")
