@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.interpolation import corners, locate, slopes, trilinear
+from kernatomy.compute.interpolation import corners, slopes, trilinear
 from kernatomy.compute.launch import Loop, inlined
 
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -87,6 +87,20 @@ def _store(pushes: np.ndarray, n: int, axis: int, m: tuple[Any, ...]) -> None:
     pushes[n, 6, axis], pushes[n, 7, axis] = c6, m[7]
 
 
+@inlined
+def _cell(x: Any, count: int) -> Any:
+    """The cell of a continuous index, or the nearest one."""
+    x = x if x > np.float32(0) else np.float32(0)
+    last = np.float32(max(count - 2, 0))
+    return np.int32(x if x < last else last)
+
+
+@inlined
+def _clamp(share: Any) -> Any:
+    share = share if share > np.float32(0) else np.float32(0)
+    return share if share < np.float32(1) else np.float32(1)
+
+
 @Loop
 def compare_cell(
     n: int,
@@ -100,6 +114,7 @@ def compare_cell(
     moving: np.ndarray,
     shape: tuple[int, int, int],
     softness: np.float32,
+    landings: tuple[np.ndarray, np.ndarray],
     losses: np.ndarray,
     pushes: np.ndarray,
 ) -> None:
@@ -107,19 +122,30 @@ def compare_cell(
 
     The loss of a difference d is `2d² / (1 + sqrt(1 + softness · d²))`: d² when softness is 0, else Charbonnier's.
     """
-    xs, ys, zs = (
-        _at_corners(targets, 0, around, n),
-        _at_corners(targets, 1, around, n),
-        _at_corners(targets, 2, around, n),
-    )
+    begin, end = np.uint64(starts[n]), np.uint64(starts[n + 1])
+    xs, ys = _at_corners(targets, 0, around, n), _at_corners(targets, 1, around, n)
+    zs = _at_corners(targets, 2, around, n)
+    # Where the samples land is a pass of its own: LLVM does not vectorise what leads to an address in the same loop.
+    firsts, shares = landings
+    for sample in range(begin, end):
+        place = places[0, sample], places[1, sample], places[2, sample]
+        x, y, z = trilinear(xs, place), trilinear(ys, place), trilinear(zs, place)
+        i, j, k = _cell(x, shape[0]), _cell(y, shape[1]), _cell(z, shape[2])
+        firsts[sample] = (i * shape[1] + j) * shape[2] + k
+        shares[0, sample], shares[1, sample], shares[2, sample] = (
+            x - np.float32(i),
+            y - np.float32(j),
+            z - np.float32(k),
+        )
+
     zero, one = np.float32(0), np.float32(1)
     on_x = on_y = on_z = (zero, zero, zero, zero, zero, zero, zero, zero)
     loss = zero
-    for sample in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
+    for sample in range(begin, end):
         place = places[0, sample], places[1, sample], places[2, sample]
-        x, y, z = trilinear(xs, place), trilinear(ys, place), trilinear(zs, place)
-        first, inner = locate(shape, x, y, z)
-        values = corners(moving, shape, first)
+        a, b, c = shares[0, sample], shares[1, sample], shares[2, sample]
+        inner = _clamp(a), _clamp(b), _clamp(c)
+        values = corners(moving, shape, firsts[sample])
         difference = trilinear(values, inner) - fixed[sample]
         root = np.sqrt(one + softness * difference * difference)
         common = (difference + difference) / (root * (one + root))
@@ -127,9 +153,9 @@ def compare_cell(
         pull = common * (one + root)
         slope = slopes(values, inner)
         # Beyond its edge the image is constant.
-        on_x = _add(on_x, pull * slope[0] if zero <= x <= np.float32(shape[0] - 1) else zero, place)
-        on_y = _add(on_y, pull * slope[1] if zero <= y <= np.float32(shape[1] - 1) else zero, place)
-        on_z = _add(on_z, pull * slope[2] if zero <= z <= np.float32(shape[2] - 1) else zero, place)
+        on_x = _add(on_x, pull * slope[0] if a == inner[0] else zero, place)
+        on_y = _add(on_y, pull * slope[1] if b == inner[1] else zero, place)
+        on_z = _add(on_z, pull * slope[2] if c == inner[2] else zero, place)
     losses[n] = loss
     _store(pushes, n, 0, on_x)
     _store(pushes, n, 1, on_y)

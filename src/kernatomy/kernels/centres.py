@@ -71,6 +71,19 @@ class Centres:
         matrix = xp.asarray(self.lattice.affine[:-1], np.float32)
         return matrix[:, :-1] @ xp.stack(self.active.nonzero()[1:]).astype(np.float32) + matrix[:, -1:]
 
+    def around(self, points: np.ndarray, region: int) -> tuple[np.ndarray, np.ndarray]:
+        """The columns (n, 2^d) of a region's centres around points (n, d), and their interpolation weights.
+
+        A corner that is not in use has weight zero, as have all corners of a point outside the lattice.
+        """
+        xp, ndim = namespace(points), self.lattice.ndim
+        to_index, last = xp.asarray(np.linalg.inv(self.lattice.affine)[:-1]), xp.asarray(self.lattice.shape) - 1
+        index = (points @ to_index[:, :-1].T + to_index[:, -1])[:, None]
+        corners = xp.clip(xp.floor(index), 0, last - 1).astype(int) + xp.indices((2,) * ndim).reshape(ndim, -1).T
+        columns = self.numbers[region][tuple(xp.moveaxis(corners, -1, 0))]
+        used = (columns >= 0) & ((index >= 0) & (index <= last)).all(-1)
+        return xp.maximum(columns, 0), (1 - abs(index - corners)).prod(-1) * used
+
     def operator(self, kernel: Kernel) -> Operator:
         """`K` on packed arrays. Each region is convolved on its own box."""
         xp, split = namespace(self.active), kernel.split()

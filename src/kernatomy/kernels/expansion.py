@@ -1,6 +1,6 @@
 """Transforms that are sums of kernel expansions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,6 +64,12 @@ class KernelTransform(Piecewise):
         for level in self.levels:
             total = level.added_to(total)
         return total
+
+    def within(self, regions: Partition) -> "KernelTransform":
+        """The same motion of each region, with the boundaries between them moved."""
+        moved = replace(self, regions=regions)
+        vars(moved)["deformation"] = replace(self.deformation, regions=regions)
+        return moved
 
     def plus(self, level: Expansion) -> "KernelTransform":
         """This transform with one more level."""

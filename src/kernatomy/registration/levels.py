@@ -13,8 +13,11 @@ from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.regions import RegionKernel
 from kernatomy.optimize.lbfgs import lbfgs
+from kernatomy.registration.contact import ContactTerm
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.settings import Level
+
+_USUAL_LOSS = 0.1  # a sample, at which the RKHS penalty has its stated weight
 
 Progress = Callable[[str, float], None]
 """Takes the present stage, and the share of the work that is done."""
@@ -71,11 +74,26 @@ def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journa
     term = pair.image_term(step.spacing, lattice, motion.deformation)
     centres, count = term.samples.centres, len(term.samples.voxels)
     spacing = float(pair.views(step.spacing)[0].grid.spacing.min())
+    zero = namespace(centres.active).zeros((lattice.ndim, centres.count), np.float32)
+    at_zero = term(zero)
+    # The noisier the pair, the more the priors count, as they would in a posterior.
+    noise = at_zero[0] / count / _USUAL_LOSS
+    touching = step.level.contact and motion.regions.count > 1
+    contact = touching and ContactTerm(pair, motion.deformation, centres, step.unit, step.level.contact)
+    pending = [at_zero]
+
+    def data_term(u: np.ndarray) -> tuple[float, np.ndarray]:
+        value, force = pending.pop() if pending else term(u)  # the solver starts at zero
+        if contact:
+            penalty, push = contact(u)
+            value, force = value + penalty, force + push
+        return value, force
+
     solution = lbfgs(
-        term,
+        data_term,
         centres.operator(kernel),
-        namespace(centres.active).zeros((lattice.ndim, centres.count), np.float32),
-        ridge=step.level.ridge / step.unit**2,
+        zero,
+        ridge=step.level.ridge * noise / step.unit**2,
         iterations=step.level.iterations,
         step=spacing / 2,
     )

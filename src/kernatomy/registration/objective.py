@@ -1,5 +1,8 @@
 """The image term, as a function of the displacements at the centres."""
 
+import copy
+from dataclasses import replace
+
 import numpy as np
 
 from kernatomy.compute import matching
@@ -36,8 +39,20 @@ class ImageTerm:
         self._per_mm = xp.asarray(lifted[:, :-1] @ samples.centres.lattice.direction, np.float32)
         self._start = (xp.asarray(lifted[:, :-1]) @ start + xp.asarray(lifted[:, -1:])).astype(np.float32)
         self._targets, self._force = xp.empty_like(self._start), xp.empty_like(self._start)
+        self._landings = xp.empty(len(samples.voxels), np.uint32), xp.empty_like(samples.places)
         self._losses = xp.empty(len(samples.around), np.float32)
         self._pushes = xp.empty((len(samples.around), 8, 3), np.float32)
+
+    def drawn(self, chosen: np.ndarray) -> "ImageTerm":
+        """An estimate of this term from the samples `chosen`, in rising order. It shares this term's work arrays."""
+        part, whole = copy.copy(self), self.samples
+        starts = namespace(chosen).searchsorted(chosen, whole.starts)
+        part.samples = replace(
+            whole, starts=starts, places=whole.places.take(chosen, 1), voxels=whole.voxels.take(chosen)
+        )
+        part._channels = [(fixed.take(chosen), moving) for fixed, moving in self._channels]
+        part._weight = self._weight * len(whole.voxels) / len(chosen)
+        return part
 
     def __call__(self, u: np.ndarray) -> tuple[float, np.ndarray]:
         """D(u), and its gradient in u."""
@@ -48,7 +63,7 @@ class ImageTerm:
         cost = len(samples.voxels) / max(len(samples.around), 1)
         total, gradient = 0.0, None
         for channel in self._channels:
-            outputs = self._losses, self._pushes
+            outputs = self._landings, self._losses, self._pushes
             matching.compare_cell(self._losses.shape, *cells, *channel, *self._constants, *outputs, cost=cost + 2)
             matching.gather_force(samples.beside.shape[:1], samples.beside, self._pushes, self._force)
             total += self._losses.sum(dtype=float)

@@ -19,6 +19,8 @@ from kernatomy.registration.objective import ImageTerm
 from kernatomy.registration.samples import UNUSED, Samples
 from kernatomy.registration.scans import Scan
 
+_OUTLINE_POINTS = 100  # along the longest side
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -35,11 +37,16 @@ class Pair:
     loss: Loss
     _views: dict[float, list[View]] = field(default_factory=dict)
 
+    def grid(self, spacing: float) -> Grid:
+        """Points over the fixed scan this far apart, or as far as its voxels along an axis where those are coarser."""
+        return _grid(self.fixed, spacing)
+
     def views(self, spacing: float) -> list[View]:
-        """The fixed and the moving scan's features, at samples this far apart or at the voxels, if those are coarser."""
+        """The fixed and the moving scan's features, each on its grid of this spacing."""
+        spacing = max(spacing, min(scan.image.grid.spacing.min() for scan in (self.fixed, self.moving)))
 
         def view(scan: Scan) -> View:
-            grid = scan.image.grid.with_spacing(np.maximum(spacing, scan.image.grid.spacing))
+            grid = _grid(scan, spacing)
             return View(grid, self.loss.features(scan.shrunk(grid), max(spacing, grid.spacing.min()) / grid.spacing))
 
         if spacing not in self._views:
@@ -54,22 +61,22 @@ class Pair:
     def usable(self, grid: Grid, motion: Deformation) -> np.ndarray:
         """Which points of a grid with the fixed scan's axes lie on its subject, and map to valid moving voxels."""
         fixed, moving, xp = self.fixed, self.moving, namespace(self.fixed.image.data)
-        use = rescale(fixed.body.data, fixed.body.grid, grid) > 0.5
-        if fixed.valid:
-            use &= shrink(fixed.valid.data, fixed.valid.grid, grid) > 0.5
-        cloud = Cloud.of_grid(grid, xp)
+        # Without a moving mask both outlines are smooth, and are drawn on a coarse grid.
+        rough = grid if moving.valid else grid.with_spacing(np.maximum(grid.spacing, fixed.size / _OUTLINE_POINTS))
+        cloud = Cloud.of_grid(rough, xp)
         motion.advance(cloud)
-        seen = Image(
-            xp.ones((1,) * grid.ndim, np.float32), moving.whole.centred(np.ones(grid.ndim), moving.whole.extent)
-        )
-        return use & (cloud.read_linear(moving.valid or seen, 0) > 0.5)
+        box = moving.whole.centred(np.ones(grid.ndim), moving.whole.extent)
+        seen = cloud.read_linear(moving.valid or Image(xp.ones(box.shape, np.float32), box), 0)
+        use = rescale(rescale(fixed.body.data, fixed.body.grid, rough) * seen, rough, grid) > 0.5
+        return use & (shrink(fixed.valid.data, fixed.valid.grid, grid) > 0.5) if fixed.valid else use
 
     def image_term(self, spacing: float, lattice: Grid, motion: Deformation) -> ImageTerm:
         """The loss as a function of what is added to `motion` at the lattice's centres."""
         fixed, moving = self.views(spacing)
-        owners = motion.regions.on(fixed.grid)
-        owners.data[~self.usable(fixed.grid, motion)] = UNUSED
-        samples = Samples.sort(owners, motion.regions.count, lattice)
+        owners = (~self.usable(fixed.grid, motion)).view(np.uint8) * np.uint8(UNUSED)
+        if motion.regions.count > 1:
+            owners |= motion.regions.on(fixed.grid).data
+        samples = Samples.sort(Image(owners, fixed.grid), motion.regions.count, lattice)
         if not len(samples.voxels):
             raise InputError(f"{self.fixed.image.name} and {self.moving.image.name} do not overlap")
         xp, centres = namespace(fixed.features), samples.centres
@@ -79,3 +86,7 @@ class Pair:
         return ImageTerm(
             samples, fixed.features, moving.features, moving.grid, start, self.loss.scale, self.loss.weight
         )
+
+
+def _grid(scan: Scan, spacing: float) -> Grid:
+    return scan.image.grid.with_spacing(np.maximum(spacing, scan.image.grid.spacing))

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
-from kernatomy.geometry.transform import Registered
+from kernatomy.geometry.transform import Registered, Transform
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.kernels.formula import parse_kernel
+from kernatomy.registration import stochastic
 from kernatomy.registration.levels import Journal, Progress, Step, Trace, solve_level
 from kernatomy.registration.losses import LOSSES
+from kernatomy.registration.normalisation import equalised
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.scans import prepare
 from kernatomy.registration.settings import Settings
-from kernatomy.registration.start import find_start
+from kernatomy.registration.sliding.search import solve_sliding
+from kernatomy.registration.start import align
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ def register(
     regions: Image | Partition | None = None,
     fixed_mask: Image | None = None,
     moving_mask: Image | None = None,
+    weights: Image | str | None = None,
     initial: Registration | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -57,6 +63,7 @@ def register(
         kernel: the finest level's kernel in millimetres, which coarser levels stretch; or one kernel a level.
         regions: a label map of the fixed image's sliding regions, in place of the automatic ones.
         fixed_mask, moving_mask: only voxels where these are positive are compared.
+        weights: an image that makes the kernel wider where it is greater, or "auto" for one that stiffens bone in CT.
         initial: a registration of the same fixed image to a similar moving one. Its regions are kept, and only the
             finer levels are solved.
         threads: the most to use; by default, one a core.
@@ -67,30 +74,70 @@ def register(
     if fixed.grid.ndim != moving.grid.ndim:
         raise InputError(f"{fixed.name} is {fixed.grid.ndim}-D and {moving.name} is {moving.grid.ndim}-D")
     with use_threads(threads):
-        if settings.loss == "auto":
-            settings = settings.changed(loss="normalised")
-        loss = LOSSES[settings.loss]
+        loss = initial.settings.loss if initial else settings.loss
         scan = prepare(fixed, fixed_mask)
-        pair = Pair(scan, prepare(moving, moving_mask, scan.window if loss.shared_window else None), loss)
+        other = prepare(moving, moving_mask, scan.window if loss != "auto" and LOSSES[loss].shared_window else None)
+        loss, pair, matrix = align(scan, other, loss, "none" if initial else settings.start)
+        settings = settings.changed(loss=loss)
         steps = _steps(settings, pair, kernel)
         given = Partition.from_labels(regions) if isinstance(regions, Image) else regions
         given = given or steps[-1].kernel.split().regions
+        if given and given.grid.ndim != fixed.grid.ndim:
+            raise InputError(f"the regions are {given.grid.ndim}-D, and {fixed.name} is {fixed.grid.ndim}-D")
+        if given and settings.compose:
+            raise InputError("regions cannot be given with the setting compose: a composed transform cannot tear")
+        if weights is not None:
+            steps = _weighted(steps, weights, fixed)
         journal = Journal(len(steps), progress)
-        if initial:
-            motion, steps = initial.transform.transform, steps[len(steps) // 2 :]
-        else:
-            motion = KernelTransform(find_start(pair, settings.start), (), given or Partition.whole(fixed.grid.ndim))
-        for step in steps:
-            motion = solve_level(pair, step, motion, journal, "motion")
+        solved = Pair(*equalised(pair.fixed, pair.moving), pair.loss) if loss == "normalised" else pair
+        start = KernelTransform(matrix, (), given or Partition.whole(fixed.grid.ndim))
+        motion = _solve(solved, settings, steps, start, initial, journal, find_regions=settings.sliding and not given)
+        shares = []
+    found = motion.regions if isinstance(motion, KernelTransform) else start.regions
     transform = Registered(motion, fixed.grid, moving.grid)
-    shares = [0.0] * len(motion.levels)
-    return Registration(
-        transform, motion.regions, settings, pair, journal.traces, shares, time.perf_counter() - started
-    )
+    return Registration(transform, found, settings, pair, journal.traces, shares, time.perf_counter() - started)
+
+
+def _solve(
+    pair: Pair,
+    settings: Settings,
+    steps: list[Step],
+    motion: KernelTransform,
+    initial: Registration | None,
+    journal: Journal,
+    find_regions: bool,
+) -> Transform:
+    if settings.compose:
+        from kernatomy.registration.composed import solve_composed
+
+        return solve_composed(pair, steps, motion.matrix, journal)
+    if initial and isinstance(initial.transform.transform, KernelTransform):
+        motion, steps = initial.transform.transform, steps[len(steps) // 3 :]
+        journal.expected = len(steps)
+    elif find_regions and settings.solver == "lbfgs":
+        return solve_sliding(pair, steps, motion, journal)
+    rng = np.random.default_rng(settings.seed)
+    for step in steps:
+        if settings.solver == "lbfgs":
+            motion = solve_level(pair, step, motion, journal, "motion")
+        else:
+            motion = stochastic.solve_level(pair, step, motion, journal, "motion", rng)
+    return motion
+
+
+def _weighted(steps: list[Step], weights: Image | str, fixed: Image) -> list[Step]:
+    from kernatomy.kernels.nonstationary import Nonstationary
+    from kernatomy.registration.weights import automatic_weights
+
+    if isinstance(weights, str) and weights != "auto":
+        raise InputError(f"the weights are {weights!r}; give an image, or 'auto'")
+    image = weights if isinstance(weights, Image) else automatic_weights(fixed)
+    return [replace(step, kernel=Nonstationary(step.kernel, image)) for step in steps]
 
 
 def _steps(settings: Settings, pair: Pair, kernel: Kernel | Sequence[Kernel] | None) -> list[Step]:
-    unit = pair.fixed.size / settings.size if settings.size else 1.0
+    grid = pair.fixed.image.grid
+    unit = settings.unit(pair.fixed.size, grid.voxel_volume ** (1 / grid.ndim))
     kernels = [parse_kernel(level.kernel).stretched(unit) for level in settings.levels]
     if isinstance(kernel, Kernel):
         kernels = [kernel.stretched(own.support / kernels[-1].support) for own in kernels]

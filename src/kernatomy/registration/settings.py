@@ -19,6 +19,7 @@ _CHOICES = {
     "start": ("rigid", "affine", "none"),
     "solver": ("lbfgs", "subgradient"),
 }
+_VOXEL_SHARE = 0.3  # how far lengths follow the voxels, and not the subject
 _KINDS = {"float": (int, float), "int": (int,), "bool": (bool,), "str": (str,)}
 
 
@@ -31,8 +32,10 @@ class Level:
     iterations: int
     spacing: float = 0.0  # of the image samples; 0 takes the image's own voxels
     ridge: float = 0.0  # the weight λ of the RKHS penalty
+    contact: float = 0.0  # the weight of the penalty on gaps and overlaps between regions
     l1: float = 0.0  # the weight η of the l1 penalty, in the subgradient solver
     samples: int = 0  # random samples an iteration, in the subgradient solver; 0 takes all
+    step: float = 0.0  # the most that a subgradient iteration moves a centre; 0 takes a quarter of `centres`
     threshold: float = 0.0  # τ: the subgradient solver enables only centres with a greater gradient
 
     def __post_init__(self) -> None:
@@ -48,6 +51,7 @@ class Settings:
 
     levels: tuple[Level, ...]
     size: float = 0.0
+    voxel: float = 0.0
     loss: str = "auto"
     start: str = "rigid"
     solver: str = "lbfgs"
@@ -70,6 +74,13 @@ class Settings:
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any]) -> Settings:
         return _record(cls, _with_levels(values))
+
+    def unit(self, size: float, voxel: float) -> float:
+        """The millimetres that a length of 1 in the levels stands for, given the subject's size and its voxels'."""
+        if not self.size:
+            return 1.0
+        relative = size / self.size
+        return relative * (voxel / self.voxel / relative) ** _VOXEL_SHARE if self.voxel else relative
 
     def changed(self, **values: Any) -> Settings:
         """A copy with these settings replaced. `levels` holds `Level`s or mappings, and replaces all levels."""

@@ -1,0 +1,1 @@
+"""Find where tissue slides, from the two images alone."""

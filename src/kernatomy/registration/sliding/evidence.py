@@ -1,0 +1,61 @@
+"""Redraw the regions: each voxel goes to the region whose motion explains it, and its like, best."""
+
+import numpy as np
+
+from kernatomy.compute.device import namespace
+from kernatomy.compute.separable import smooth
+from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.rescale import rescale
+from kernatomy.geometry.transform import Deformation
+from kernatomy.registration.pair import Pair
+from kernatomy.registration.sliding.averaging import EdgeAwareAverage
+from kernatomy.registration.sliding.scores import margins, partition, specks
+
+# Lengths, in units of the subject's size.
+_SPACING = 3.0  # of the partition
+_SMOOTHING = 2.0  # of its boundary
+
+_PULL = 0.01  # the loss that a voxel must save to leave its region
+_CERTAIN = 0.03  # a saving beyond which more makes no difference
+
+
+def pointwise_losses(pair: Pair, motion: Deformation, spacing: float) -> np.ndarray:
+    """Each sample's loss under each region's motion, (regions, *shape). It is NaN where that leaves the moving scan."""
+    fixed, moving = pair.views(spacing)
+    xp, scale = namespace(fixed.features), pair.loss.scale
+    losses = xp.zeros((len(motion.fields), *fixed.grid.shape), np.float32)
+    for region, total in enumerate(losses):
+        cloud = Cloud.of_grid(fixed.grid, xp)
+        motion.piece(region).advance(cloud)
+        for own, other in zip(fixed.features, moving.features, strict=True):
+            square = (cloud.read_linear(Image(other, moving.grid), np.nan) - own) ** 2
+            total += 2 * pair.loss.weight * square / (1 + xp.sqrt(1 + square / scale**2))
+    return losses
+
+
+def region_scores(
+    pair: Pair, motion: Deformation, losses: np.ndarray, spacing: float, reach: float, unit: float
+) -> tuple[Grid, np.ndarray]:
+    """How well each region's motion suits the surroundings of each voxel, on the grid of the next partition."""
+    xp, source, target = namespace(losses), pair.views(spacing)[0].grid, pair.grid(_SPACING * unit)
+    labels = motion.regions.on(source).data
+    own = xp.take_along_axis(losses, labels[None], 0)[0]
+    average = EdgeAwareAverage(pair.fixed, source, pair.usable(source, motion), target, reach * unit)
+    savings = [xp.nan_to_num(own - loss) + np.float32(_PULL) * (labels == p) for p, loss in enumerate(losses)]
+    scores = xp.stack([xp.zeros(target.shape, np.float32), *[average(saving - savings[0]) for saving in savings[1:]]])
+    # Outside the body there is no evidence, and the present regions stand.
+    present = xp.stack([motion.regions.labels == p for p in range(len(losses))])
+    scores += rescale(present, motion.regions.grid, target) * (_PULL / 5)
+    return target, scores
+
+
+def redraw(grid: Grid, scores: np.ndarray, unit: float) -> Partition:
+    """The partition by best score, without specks and with a smooth boundary."""
+    leads = namespace(scores).clip(margins(scores) / _CERTAIN, -1, 1)
+    leads = smooth(leads, _SMOOTHING * unit / grid.spacing)
+    for lead in leads:
+        lead[specks(lead > 0)] = -3
+    return partition(grid, leads)

@@ -1,0 +1,61 @@
+"""Join the regions whose tear does not earn its place."""
+
+import numpy as np
+
+from kernatomy.compute.device import namespace, to_host
+from kernatomy.compute.separable import smooth
+from kernatomy.geometry.grid import Grid
+
+_BAND = 6.0  # the reach of a tear's effect, in units of the subject's size
+_WORTH = 0.03  # the least saving: this share of the mean loss, over an area of the body's volume to the power 2/3
+
+
+def merge_groups(
+    grid: Grid, labels: np.ndarray, use: np.ndarray, smooth_loss: np.ndarray, torn_loss: np.ndarray, unit: float
+) -> list[list[int]]:
+    """Groups of regions to join. A boundary stays if the loss beside it is clearly below that of a smooth motion."""
+    xp, count = namespace(labels), int(labels.max()) + 1
+    use = use & xp.isfinite(smooth_loss + torn_loss)
+    saving = smooth(xp.where(use, smooth_loss - torn_loss, 0), _BAND * unit / grid.spacing)
+    saving /= float(smooth_loss[use].mean()) + 1e-6
+    side = (int(use.sum()) * grid.voxel_volume) ** (1 - 1 / grid.ndim)
+    areas, savings = np.zeros((2, count, count))
+    for axis in range(grid.ndim):
+        a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]
+        faces = (labels[a] != labels[b]) & use[a] & use[b]
+        pairs = to_host(labels[a][faces].astype(int) * count + labels[b][faces])
+        for total, weights in ((areas, None), (savings, to_host(saving[a][faces] + saving[b][faces]) / 2)):
+            sums = np.bincount(pairs, weights, count**2).reshape(count, count)
+            total += (sums + sums.T) * grid.voxel_volume / grid.spacing[axis] / side
+    import os
+
+    if os.environ.get("DBG"):
+        print(
+            "   ",
+            np.bincount(labels[use]),
+            "area",
+            areas[np.triu_indices(count, 1)].round(2),
+            "sav",
+            savings[np.triu_indices(count, 1)].round(3),
+        )
+    return _agglomerate(areas, savings)
+
+
+def _agglomerate(areas: np.ndarray, savings: np.ndarray) -> list[list[int]]:
+    groups = [[region] for region in range(len(areas))]
+    while True:
+        member = np.array([np.isin(range(len(areas)), group) for group in groups], float)
+        area, saving = member @ areas @ member.T, member @ savings @ member.T
+        # Two regions that barely touch may both be real, so a small boundary is judged by its saving per area.
+        idle = np.triu(area > 0, 1) & (saving < _WORTH * np.minimum(4 * area, 1))
+        idle |= np.triu(area > 0, 1) & _earns_nothing(saving)
+        if not idle.any():
+            return groups
+        p, q = np.unravel_index(np.argmin(np.where(idle, saving / (area + 1e-9), np.inf)), idle.shape)
+        groups[p] += groups.pop(q)
+
+
+def _earns_nothing(saving: np.ndarray) -> np.ndarray:
+    """For each pair of groups, whether all the boundaries of one of them together save too little."""
+    poor = saving.sum(1) - saving.diagonal() < _WORTH
+    return poor[:, None] | poor

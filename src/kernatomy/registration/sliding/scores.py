@@ -1,0 +1,48 @@
+"""From a score for each region at each voxel to a partition."""
+
+import numpy as np
+from scipy import ndimage
+
+from kernatomy.compute.device import namespace, to_host
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.partition import Partition
+
+_SPECK = 0.25  # of the region's largest piece
+
+
+def margins(scores: np.ndarray) -> np.ndarray:
+    """By how much each score (regions, *shape) exceeds the best of the others."""
+    best, second = _two_best(scores)
+    return scores - namespace(scores).where(scores == best, second, best)
+
+
+def partition(grid: Grid, scores: np.ndarray) -> Partition:
+    """Each voxel goes to its best score. A lead of 2 over the next is the greatest depth."""
+    xp = namespace(scores)
+    best, second = _two_best(scores)
+    labels = xp.zeros(grid.shape, np.uint8)
+    for region in range(1, len(scores)):
+        labels[scores[region] == best] = region
+    return Partition(grid, labels, xp.clip((best - second) * 128, 1, 255).astype(np.uint8))
+
+
+def pieces(mask: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Number the connected pieces from 1, and give each number's size or total weight. Number 0 has none."""
+    numbers, count = ndimage.label(to_host(mask))
+    sizes = np.bincount(numbers.ravel(), None if weights is None else to_host(weights).ravel(), count + 1)
+    sizes[0] = 0
+    return namespace(mask).asarray(numbers), sizes
+
+
+def specks(mask: np.ndarray) -> np.ndarray:
+    """The small pieces of a mask."""
+    numbers, sizes = pieces(mask)
+    return namespace(mask).asarray((sizes > 0) & (sizes < _SPECK * sizes.max()))[numbers]
+
+
+def _two_best(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    xp = namespace(scores)
+    best, second = xp.maximum(scores[0], scores[1]), xp.minimum(scores[0], scores[1])
+    for score in scores[2:]:
+        best, second = xp.maximum(best, score), xp.maximum(second, xp.minimum(best, score))
+    return best, second

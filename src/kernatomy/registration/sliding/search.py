@@ -1,0 +1,63 @@
+"""Alternate between the motion and the regions."""
+
+import numpy as np
+
+from kernatomy.compute.device import namespace
+from kernatomy.geometry.partition import Partition
+from kernatomy.kernels.expansion import KernelTransform
+from kernatomy.registration.levels import Journal, Step, solve_level
+from kernatomy.registration.pair import Pair
+from kernatomy.registration.sliding.evidence import pointwise_losses, redraw, region_scores
+from kernatomy.registration.sliding.merging import merge_groups
+from kernatomy.registration.sliding.seeds import seed_regions
+
+# Lengths, in units of the subject's size.
+_COARSE = 3.5  # levels with samples at least this far apart find the regions
+_FIRST_REACH, _LAST_REACH = 12.0, 8.0  # of the evidence
+RESTART = 0
+
+
+def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal: Journal) -> KernelTransform:
+    """Solve all levels, with the regions that the images call for: one, if nothing slides."""
+    count = max(1, sum(step.level.spacing >= _COARSE for step in steps))
+    coarse, fine, unit = steps[:count], steps[count:], steps[0].unit
+    journal.expected += 2 * count
+
+    def solve(motion: KernelTransform, chosen: list[Step], stage: str) -> KernelTransform:
+        for step in chosen:
+            motion = solve_level(pair, step, motion, journal, stage)
+        return motion
+
+    def afresh(regions: Partition) -> KernelTransform:
+        # Whatever a region has learnt from the wrong side of its boundary would linger.
+        return KernelTransform(start.matrix, (), regions)
+
+    whole = solve(start, coarse, "smooth motion")
+    seeds = seed_regions(pair, whole.deformation, unit)
+    regions = seeds and _earned(pair, whole, solve(afresh(seeds), coarse, "finding regions"), coarse[-1])
+    if not regions:
+        journal.expected = len(journal.traces) + len(fine)
+        return solve(whole, fine, "motion")
+    motion = solve(afresh(regions), coarse + fine[:1], "motion")
+    if len(fine) > 1:
+        torn, spacing = motion.deformation, fine[0].spacing
+        scores = region_scores(pair, torn, pointwise_losses(pair, torn, spacing), spacing, _LAST_REACH, unit)
+        regions = redraw(*scores, unit)
+        if regions.count == motion.regions.count:
+            motion = motion.within(regions)
+    return solve(motion, fine[1:], "motion")
+
+
+def _earned(pair: Pair, whole: KernelTransform, torn: KernelTransform, step: Step) -> Partition | None:
+    """The regions redrawn, and joined unless `torn` fits their boundary better than `whole`. None if one is left."""
+    motion, grid = torn.deformation, pair.views(step.spacing)[0].grid
+    losses = pointwise_losses(pair, motion, step.spacing)
+    xp, labels = namespace(losses), torn.regions.on(grid).data
+    smooth_loss = pointwise_losses(pair, whole.deformation, step.spacing)[0]
+    torn_loss = xp.take_along_axis(losses, labels[None], 0)[0]
+    groups = merge_groups(grid, labels, pair.usable(grid, motion), smooth_loss, torn_loss, step.unit)
+    if len(groups) < 2:
+        return None
+    target, scores = region_scores(pair, motion, losses, step.spacing, _FIRST_REACH, step.unit)
+    regions = redraw(target, xp.stack([scores[np.array(group)].max(0) for group in groups]), step.unit)
+    return regions if regions.count > 1 else None
