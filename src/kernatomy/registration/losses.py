@@ -10,10 +10,10 @@ from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
 from kernatomy.registration.normalisation import normalised
 
-_PATCH = 0.6  # samples: the deviation of the Gaussian that makes a patch
+_PATCH = 0.45  # samples: the deviation of the Gaussian that makes a patch
 _NEARBY = 1.5  # samples: likewise, of the surroundings with which its edges are compared
 _OWN = 0.5  # the patch's own share in that comparison
-_FLOOR = 0.01  # of the range of values, per sample: gentler slopes are not magnified
+_FLOOR = 0.003  # of the range of values, per sample: gentler slopes are not magnified
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Loss:
     scale: float
     weight: float
     shared_window: bool  # whether values must mean the same in both images
+    usual: float = 0.1  # the loss a sample at which a level's RKHS penalty has its stated weight
     directional: bool = False  # whether features follow the grid's axes, so that the two images' must be parallel
 
 
@@ -64,5 +65,5 @@ LOSSES = {
     "squared": Loss(raw, np.inf, 25.0, True),
     "charbonnier": Loss(raw, 0.1, 25.0, True),
     "normalised": Loss(normalised, 0.6, 0.8, False),
-    "mind": Loss(self_similarity, 0.3, 2.0, False, directional=True),
+    "mind": Loss(self_similarity, 0.3, 1.0, False, directional=True),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,15 +11,19 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
+from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import background, resample
 from kernatomy.geometry.rescale import rescale, shrink
 from kernatomy.kernels.centres import bounding_box
+from kernatomy.registration.filling import fill
+from kernatomy.registration.padding import without_padding
 
 _SURVEY_VOXELS = 96  # along the longest side of the copy in which the subject is found
 _CONTRAST = 0.06  # of the range of values: what stands out from the background by less is not the subject
+_OUTLIER = 20.0  # windows: values further out are clipped, so that one hot voxel cannot swamp its surroundings
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +33,20 @@ class Scan:
     image: Image
     window: tuple[float, float]
     body: Image  # coarse: 1 on the subject, cavities included, and 0 on the background
-    valid: Image | None  # 0 where a mask, or a value that is not finite, rules a voxel out
-    whole: Grid  # before cropping
+    valid: Image | None  # 0 where a mask, padding or a value that is not finite rules a voxel out
+    whole: Grid  # what was scanned: before cropping, but without slabs of padding
     _octaves: list[Image] = field(default_factory=list)
 
     @property
     def size(self) -> float:
         """The subject's longest side, in millimetres."""
         return float(self.image.grid.extent.max())
+
+    @property
+    def seen(self) -> Image:
+        """Read with a fill of 0, this is over a half just where the scan has values that count."""
+        box = self.whole.centred(np.ones(self.whole.ndim), self.whole.extent)
+        return self.valid or Image(namespace(self.image.data).ones(box.shape, np.float32), box)
 
     def shrunk(self, grid: Grid, softness: float = 0.5) -> np.ndarray:
         """The values on a grid with the same axes, from the smallest halved copy that is still twice as fine."""
@@ -57,31 +68,47 @@ class Scan:
 
 def prepare(image: Image, mask: Image | None = None, window: tuple[float, float] | None = None, xp: Any = np) -> Scan:
     """`window` is the pair of values that become 0 and 1: by default, the subject's 1st and 99th percentiles."""
-    if image.data.ndim != image.grid.ndim or image.grid.ndim not in (2, 3) or image.data.dtype.kind not in "biuf":
-        raise InputError(f"{image.name} has shape {image.data.shape}; give a 2-D or 3-D image with one value a voxel")
-    image = _upright(image)
-    outside = background(image)
-    values = xp.asarray(image.data).astype(np.float32, order="C")
-    valid = None
-    if image.data.dtype.kind == "f" and not (finite := xp.isfinite(values)).all():
-        valid = finite
-        values[~finite] = outside
-    if values.min() == values.max():
-        raise InputError(f"{image.name} is constant, so there is nothing in it to align")
-    if mask is not None:
-        chosen = xp.asarray(resample(Image(mask.data > 0, mask.grid, mask.name), None, image.grid).data)
-        valid = chosen if valid is None else valid & chosen
-        if not valid.any():
-            raise InputError(f"{mask.name} is empty where {image.name} lies; a mask marks the voxels to align")
+    for given in (image, mask or image):
+        shape, ndim = given.data.shape, given.grid.ndim
+        if len(shape) != ndim or ndim not in (2, 3) or given.data.dtype.kind not in "biuf":
+            raise InputError(f"{given.name} has shape {shape}; give a 2-D or 3-D image with one real value a voxel")
+    image, known = without_padding(_upright(image))
+    if image.data.dtype.kind == "f" and not (finite := np.isfinite(image.data)).all():
+        known = finite if known is None else known & finite
+    valid = known if mask is None else _chosen(mask, image, known)
+    span = _span(image, valid, mask)
 
     survey = image.grid.with_spacing(np.maximum(image.grid.extent.max() / _SURVEY_VOXELS, image.grid.spacing))
-    body = _body(shrink(values, image.grid, survey), outside)
+    body = _find_body(image, known, valid, span, survey)
     box = _covering(image.grid, survey[bounding_box(body, 1)])
-    grid, values = image.grid[box], values[box]
-    low, high = window or _window(values)
-    values = (values - np.float32(low)) * np.float32(1 / (high - low))
-    kept = None if valid is None else Image(valid[box].astype(np.float32, order="C"), grid)
-    return Scan(Image(values, grid, image.name), (low, high), Image(body.astype(np.float32), survey), kept, image.grid)
+    part, counted = image[box], None if valid is None else valid[box]
+    window = window or _window(part.data, counted) or span
+    values = _scaled(part.data, window, xp)
+    weights = None if counted is None or counted.all() else Image(xp.asarray(counted, np.float32, "C"), part.grid)
+    if weights:
+        fill(values, weights.data, part.grid)
+    outline = Image(xp.asarray(body, np.float32), survey)
+    return Scan(Image(values, part.grid, image.name), window, outline, weights, image.grid)
+
+
+def _chosen(mask: Image, image: Image, known: np.ndarray | None) -> np.ndarray:
+    """The known voxels of `image` where `mask` is positive."""
+    mask = _upright(Image(mask.data > 0, mask.grid, mask.name))
+    chosen = mask.data if mask.grid.matches(image.grid) else resample(mask, None, image.grid).data
+    chosen = chosen if known is None else chosen & known
+    if not chosen.any():
+        raise InputError(f"{mask.name} is empty where {image.name} has values; a mask marks the voxels to align")
+    return chosen
+
+
+def _span(image: Image, valid: np.ndarray | None, mask: Image | None) -> tuple[float, float]:
+    """Two different values of the voxels that count: the extremes of a sample, or of all if the sample is constant."""
+    for part in (_thinned(image.data.shape), (...,)):
+        values = image.data[part] if valid is None else image.data[part][valid[part]]
+        if values.size and values.min() < values.max():
+            return float(values.min()), float(values.max())
+    state = "has no finite value" if not values.size else f"is constant within {mask.name}" if mask else "is constant"
+    raise InputError(f"{image.name} {state}, so there is nothing in it to align")
 
 
 def _upright(image: Image) -> Image:
@@ -91,16 +118,34 @@ def _upright(image: Image) -> Image:
     return image.transposed(order)[tuple(slice(None, None, -1 if d < 0 else 1) for d in direction[range(ndim), order])]
 
 
-def _body(values: np.ndarray, outside: float) -> np.ndarray:
+def _find_body(
+    image: Image, known: np.ndarray | None, valid: np.ndarray | None, span: tuple[float, float], survey: Grid
+) -> np.ndarray:
     """What stands out from the background, what lies between such voxels along most axes, and a margin."""
-    xp = namespace(values)
-    contrast = abs(values - outside)
-    marked = contrast > _CONTRAST * (float(xp.quantile(contrast, 0.99)) or float(contrast.max()))
-    votes = xp.zeros(values.shape, np.uint8)
-    for axis in range(values.ndim):
-        before = marked.cumsum(axis, np.int16)
-        votes += (before > 0) & (before - marked < before.take(xp.asarray([-1]), axis))
-    return smooth(votes >= values.ndim - 1, [1.0] * values.ndim) > 0.2 if votes.any() else votes == 0
+    every = tuple(slice(None, None, int(step)) for step in np.ceil(survey.spacing / image.grid.spacing / 2))
+    few, thin = image[every], _thinned(image.data.shape)
+    outside = background(image) if known is None else _rim_value(few.data, known[every])
+    counted = image.data[thin] if valid is None else image.data[thin][valid[thin]]
+    scale = counted.size and np.quantile(abs(counted - np.float64(outside)), 0.99)
+    contrast = _scaled(few.data, (outside, outside + (scale or span[1] - span[0])), np, 2.0)
+    if known is not None:
+        contrast[~known[every]] = 0
+    marked = abs(shrink(contrast, few.grid, survey)) > _CONTRAST
+    votes = np.zeros(survey.shape, np.uint8)
+    for axis, index in enumerate(np.indices(survey.shape, np.int16, sparse=True)):
+        first = np.where(marked, index, index.size).min(axis, keepdims=True)
+        votes += (first <= index) & (index <= (marked * index).max(axis, keepdims=True))
+    body = smooth(votes >= survey.ndim - 1, [1.0] * survey.ndim) > 0.2
+    if valid is not None and not (body & (shrink(valid[every], few.grid, survey) > 0.5)).any():
+        body[:] = False
+    return body if body.any() else ~body
+
+
+def _rim_value(values: np.ndarray, known: np.ndarray) -> float:
+    """The median of the first and the last known voxel of each row."""
+    rows, kept = values[known.any(-1)], known[known.any(-1)]
+    ends = [rows[:, ::way][range(len(rows)), kept[:, ::way].argmax(1)] for way in (1, -1)]
+    return float(np.median(ends)) if len(rows) else 0.0
 
 
 def _covering(grid: Grid, part: Grid) -> tuple[slice, ...]:
@@ -111,8 +156,28 @@ def _covering(grid: Grid, part: Grid) -> tuple[slice, ...]:
     )
 
 
-def _window(values: np.ndarray) -> tuple[float, float]:
-    xp = namespace(values)
-    step = max(1, round((values.size / 1e5) ** (1 / values.ndim)))
-    low, high = xp.quantile(values[(slice(None, None, step),) * values.ndim], xp.asarray([0.01, 0.99])).tolist()
-    return (low, high) if high > low else (float(values.min()), float(values.max()))
+def _window(values: np.ndarray, valid: np.ndarray | None) -> tuple[float, float] | None:
+    every = _thinned(values.shape)
+    few = (values[every] if valid is None else values[every][valid[every]]).astype(float)
+    low, high = np.quantile(few, [0.01, 0.99]).tolist() if few.size else (0, 0)
+    return (low, high) if high > low else None
+
+
+def _thinned(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """Evenly spread voxels, enough for percentiles."""
+    return (slice(None, None, max(1, round((math.prod(shape) / 1e5) ** (1 / len(shape))))),) * len(shape)
+
+
+def _scaled(data: np.ndarray, window: tuple[float, float], xp: Any, limit: float = _OUTLIER) -> np.ndarray:
+    """A C-ordered float32 copy in which `window` has become 0 to 1, made a few planes at a time to stay in cache."""
+    source, out = xp.asarray(data), xp.empty(data.shape, np.float32)
+    precise = np.result_type(data.dtype, np.float32).type
+
+    def convert(planes: slice) -> None:
+        part = xp.subtract(source[planes], precise(window[0]), dtype=precise)
+        part *= precise(1 / (window[1] - window[0]))
+        xp.clip(part, -limit, limit, out=out[planes])
+
+    count = max(1, len(data) * 2**17 // data.size) if xp is np else len(data)
+    thread_map(convert, [slice(first, first + count) for first in range(0, len(data), count)])
+    return out

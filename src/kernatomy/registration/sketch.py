@@ -1,4 +1,4 @@
-"""Small edge maps of two scans. They look alike whatever the contrast, so they can say how well a matrix aligns them."""
+"""Small edge maps of two scans. They look alike at any contrast, and say how well a matrix aligns them."""
 
 from __future__ import annotations
 
@@ -48,6 +48,10 @@ class Sketches:
         return cls(
             Pair(_edges(scans[0], values[0]), _edges(scans[1], values[1]), _EDGE_LOSS), values, swapped, fine, coarse
         )
+
+    def oriented(self, matrix: np.ndarray) -> np.ndarray:
+        """A matrix from fixed to moving points as one from the smaller to the larger subject, or the reverse."""
+        return np.linalg.inv(matrix) if self.swapped else matrix
 
     def features(self, spacing: float) -> list[Image]:
         """Of the smaller and the larger subject, with zeros beyond each."""

@@ -21,20 +21,20 @@ _HARM = 0.2  # what a start may lose in some places, as a share of what it gains
 _OPPOSED = 0.04  # the share of opposed edges from which contrasts differ
 
 
-def align(fixed: Scan, moving: Scan, loss: str, model: str) -> tuple[str, Pair, np.ndarray]:
+def align(fixed: Scan, moving: Scan, loss: str, model: str | np.ndarray) -> tuple[str, Pair, np.ndarray]:
     """The loss's name with "auto" resolved, the pair under that loss, and a matrix from fixed to moving points.
 
-    `model` is "rigid", "affine" or "none", which keeps the alignment of the headers.
+    `model` is "rigid", "affine", "none" for the alignment of the headers, or the matrix itself.
     """
-    matrix = np.eye(fixed.whole.ndim + 1)
-    if model != "none" or loss == "auto":
+    search = isinstance(model, str) and model != "none"
+    matrix = np.eye(fixed.whole.ndim + 1) if isinstance(model, str) else model
+    if search or loss == "auto":
         sketches = Sketches.of(fixed, moving)
-        best = matrix if model == "none" else _best_fit(sketches, model)
+        best = _best_fit(sketches, str(model)) if search else sketches.oriented(matrix)
         if loss == "auto":
             loss = "mind" if opposed_share(sketches, best) > _OPPOSED else "normalised"
-        if model != "none":
-            matrix = _plainest(sketches, best)
-            matrix = np.linalg.inv(matrix) if sketches.swapped else matrix
+        if search:
+            matrix = sketches.oriented(_plainest(sketches, best))
     if LOSSES[loss].directional:
         moving = turned(moving, matrix[:-1, :-1] @ fixed.image.grid.direction)
     return loss, Pair(fixed, moving, LOSSES[loss]), matrix

@@ -1,0 +1,69 @@
+"""Registration that cannot fold: a composition of steps, each too gentle to fold by itself.
+
+If u changes between any two points by less than their distance, x + u(x) is one-to-one and keeps orientation, and so
+is a composition of such maps. Each step is solved against the moving scan as the steps before it have warped it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kernatomy.compute.device import namespace
+from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.transform import Affine, Chain, Deformation
+from kernatomy.kernels.expansion import KernelTransform
+from kernatomy.registration.levels import Journal, Step, solve_level
+from kernatomy.registration.pair import Pair
+from kernatomy.registration.scans import Scan
+
+_STEEPEST = 0.9  # the bound on a step's gradient; from 1 on it could fold
+_MARGIN = 2  # samples around the fixed scan at which the moving one is warped too
+
+
+def solve_composed(pair: Pair, steps: list[Step], matrix: np.ndarray, journal: Journal) -> Chain:
+    """A point passes through the finest step first, and through `matrix` last."""
+    ndim = len(matrix) - 1
+    chain, still = Chain((Affine(matrix),)), KernelTransform(np.eye(ndim + 1), (), Partition.whole(ndim))
+    for step in steps:
+        warped = Pair(pair.fixed, _warped(pair, chain, step.spacing), pair.loss)
+        chain = Chain((_bounded(solve_level(warped, step, still, journal, "motion")), *chain.steps))
+    return chain
+
+
+def steepest(motion: Deformation) -> float:
+    """A bound on the norm of the field's gradient, anywhere.
+
+    Within a cell, the slope along an axis is a mean of those of the cell's edges along it. The longest of each axis
+    together bound the Frobenius norm.
+    """
+    field, lattice, xp = motion.fields[0], motion.lattice, namespace(motion.fields)
+    total = 0
+    for axis in range(lattice.ndim):
+        slopes = xp.diff(field, axis=axis + 1)
+        squares = (slopes * slopes).sum(0) / np.float32(lattice.spacing[axis] ** 2)
+        for other in set(range(lattice.ndim)) - {axis}:
+            lines = squares.swapaxes(0, other)
+            squares = xp.maximum(lines[1:], lines[:-1]).swapaxes(0, other)
+        total = total + squares
+    return float(xp.max(total) ** 0.5 * np.linalg.norm(np.linalg.inv(lattice.direction), 2))
+
+
+def _bounded(motion: KernelTransform) -> KernelTransform:
+    gradient, (level,) = steepest(motion.deformation), motion.levels
+    if gradient <= _STEEPEST:
+        return motion
+    return replace(motion, levels=(replace(level, coefficients=level.coefficients * (_STEEPEST / gradient)),))
+
+
+def _warped(pair: Pair, chain: Chain, spacing: float) -> Scan:
+    """The moving scan as `chain` lays it over the fixed scan's samples."""
+    moving, samples, xp = pair.moving, pair.grid(spacing), namespace(pair.moving.image.data)
+    grid = samples.centred(np.add(samples.shape, 2 * _MARGIN), samples.spacing)
+    source = moving.image.grid.with_spacing(np.maximum(spacing, moving.image.grid.spacing))
+    cloud = Cloud.of_grid(grid, xp)
+    chain.advance(cloud)
+    image = Image(cloud.read_linear(Image(moving.shrunk(source), source)), grid, moving.image.name)
+    seen = cloud.read_linear(moving.seen, 0)
+    return Scan(image, moving.window, pair.fixed.body, None if seen.min() > 0.5 else Image(seen, grid), grid)
