@@ -11,8 +11,10 @@ from kernatomy.compute.interpolation import Vector, affine, corners, locate, reg
 from kernatomy.compute.launch import Loop, inlined
 from kernatomy.compute.warping import Matrix, Regions, Volume
 
-_EVALUATIONS = 40  # of the map, in one search
-_CLOSE = 2e-5  # of a cell: a Newton step this short ends the search
+_EVALUATIONS = 100  # of the map, in one search
+_HALVINGS = 4  # of one step, before the search counts as stalled
+_STRIDE = 0.5  # cells in a step through a fold
+_CLOSE = 1e-4  # of a cell: a Newton step this short ends the search
 _DISTINCT = 1e-2  # of a cell: solutions further apart are two
 _LONGEST = 4.0  # cells in a step that is not the first, since a slope says little of cells far away
 
@@ -49,28 +51,42 @@ def _dot(p: Vector, q: Vector) -> Any:
 
 
 @inlined
-def _search(linear: Matrix, values: np.ndarray, shape: Any, region: int, target: Vector, start: Vector) -> Any:
-    """Newton's method, halving any step that gains nothing. Gives the index, and the determinant there or else NaN."""
+def _search(maps: Any, values: np.ndarray, shape: Any, region: int, target: Vector, start: Vector) -> Any:
+    """Newton's method, halving any step that gains nothing. Gives the index, and the determinant there or else NaN.
+
+    Newton stalls at the crease of a fold. The search then walks on through it, the way that the affine part points.
+    """
+    linear, guess = maps[0], maps[1]
     a, b, c = start
-    da, db, dc, least = 0.0, 0.0, 0.0, np.inf
+    da, db, dc, least, halvings, walking = 0.0, 0.0, 0.0, np.inf, 0, False
     for _ in range(_EVALUATIONS):
         point, rows = _evaluate(linear, values, shape, region, a + da, b + db, c + dc)
         miss = target[0] - point[0], target[1] - point[1], target[2] - point[2]
-        if not _dot(miss, miss) < least:
-            da, db, dc = da / 2, db / 2, dc / 2
-            continue
+        error = _dot(miss, miss)
+        if np.isnan(error) and least == np.inf:
+            break
+        if not error < least:
+            if not walking and halvings < _HALVINGS:
+                da, db, dc, halvings = da / 2, db / 2, dc / 2, halvings + 1
+                continue
+            way = affine(guess, miss[0], miss[1], miss[2])
+            way = way[0] - guess[3], way[1] - guess[7], way[2] - guess[11]
+            if not walking or _dot(way, (da, db, dc)) > 0:  # the target is still ahead
+                a, b, c, walking, scale = a + da, b + db, c + dc, True, _STRIDE / np.sqrt(_dot(way, way))
+                da, db, dc = way[0] * scale, way[1] * scale, way[2] * scale
+                continue
         a, b, c = a + da, b + db, c + dc
         p, q, r = _cross(rows[1], rows[2]), _cross(rows[2], rows[0]), _cross(rows[0], rows[1])
         determinant = _dot(rows[0], p)
-        da = _dot(miss, (p[0], q[0], r[0])) / determinant
-        db = _dot(miss, (p[1], q[1], r[1])) / determinant
-        dc = _dot(miss, (p[2], q[2], r[2])) / determinant
+        scale = 1 / (determinant if determinant else 1e-12)
+        da, db = scale * _dot(miss, (p[0], q[0], r[0])), scale * _dot(miss, (p[1], q[1], r[1]))
+        dc = scale * _dot(miss, (p[2], q[2], r[2]))
         length = abs(da) + abs(db) + abs(dc)
-        if length < _CLOSE:
+        if length < _CLOSE and (determinant != 0 or error == 0):
             return (a + da, b + db, c + dc), determinant
         if length > _LONGEST and least < np.inf:
             da, db, dc = da * _LONGEST / length, db * _LONGEST / length, dc * _LONGEST / length
-        least = _dot(miss, miss)
+        least, halvings, walking = error, 0, False
     return (a, b, c), np.nan
 
 
@@ -93,7 +109,7 @@ def retreat(
     `maps` are `linear`, its inverse, and the lattice's own matrix. Each region is searched once. Where `seeds` holds a
     region and an index (4 numbers a voxel), a fold may cover the point, and a last search starts there.
     """
-    linear, guess, to_world = maps
+    _, guess, to_world = maps
     values, shape, _ = fields
     labels, depths, label_shape, to_label = regions
     x, y, z = affine(frame, i, j, k)
@@ -113,7 +129,7 @@ def retreat(
             region, start = int(starts[at]), (starts[at + 1], starts[at + 2], starts[at + 3])
             if region < 0:
                 break
-        found, determinant = _search(linear, values, shape, region, target, start)
+        found, determinant = _search(maps, values, shape, region, target, start)
         if np.isnan(determinant):
             continue
         valid = True

@@ -13,9 +13,10 @@ from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.resample import background
-from kernatomy.geometry.transform import Deformation, Piecewise, Registered, Transform
+from kernatomy.geometry.transform import Deformation, Piecewise, Registered, Transform, determinant
 from kernatomy.registration.inverse import Inverse
 from kernatomy.registration.quality import Quality
+from kernatomy.registration.spread import spread
 from kernatomy.registration.verdict import Verdict, worst
 
 _MOST_NODES = 2**21  # of the lattice that holds the mean of composed motions
@@ -96,9 +97,17 @@ class Cycle:
 
     @cached_property
     def extremes(self) -> tuple[int, int]:
-        """The phases in which the body is smallest and largest, counting the reference as 0 and `phases` from 1."""
-        volumes = {0: 1.0} | {k + 1: self.qualities[k].figures["jacobian"]["mean"] for k in self._sound}
-        return min(volumes, key=volumes.__getitem__), max(volumes, key=volumes.__getitem__)
+        """The two phases furthest apart, the one of less volume first. The reference is 0; `phases` count from 1."""
+        grid = self.reference.grid
+        middle = grid.to_world((0.15 + 0.7 * spread(2000, grid.ndim)) * grid.shape - 0.5)
+        paths = self.trajectories(middle)
+        apart = np.linalg.norm(paths[:, None] - paths, axis=-1).mean(-1)
+        ends = divmod(int(np.nanargmax(apart)), len(paths))
+
+        def volume(phase: int) -> float:
+            return float(determinant(self.transforms[phase - 1].jacobian(middle)).mean()) if phase else 1.0
+
+        return min(ends, key=volume), max(ends[::-1], key=volume)
 
     def ventilation(self) -> Image:
         """The local gain in volume from the first of `extremes` to the second, as a share, on the reference's grid.

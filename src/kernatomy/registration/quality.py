@@ -95,7 +95,6 @@ def _of_motion(result: Registration, body: Image) -> dict[str, Any]:
         "displacement": {"mean": float(lengths.mean()), "maximum": float(lengths.max())},
         "jacobian": dict(zip(marks, np.percentile(ratios, [0, 1, 50, 99, 100]).tolist(), strict=True))
         | {
-            "mean": float(ratios.mean()),
             "log_deviation": float(np.log(np.clip(ratios / max(np.median(ratios), 1e-6), 0.05, 20)).std()),
             "folded_share": folded,
             "folded_volume": folded * volume,
