@@ -96,14 +96,15 @@ def _describe(faults: list[tuple[int, str]], files: list[Path], table: Table) ->
 
 def _covariate(table: Table, name: str, factor: bool | None) -> np.ndarray:
     if factor is None:
-        factor = np.mean([bool(_NUMBER.fullmatch(text)) for text in table.texts(name)]) < 0.5
+        factor = 2 * sum(bool(_NUMBER.fullmatch(text)) for text in table.texts(name)) < len(table)
     if not factor:
         return table.numbers(name)[:, 0]
     return np.array(_levels(table, name))
 
 
 def _levels(table: Table, name: str) -> list[str]:
-    texts, spellings = table.texts(name), {}
+    texts = table.texts(name)
+    spellings: dict[str, str] = {}
     for line, text in zip(table.lines, texts, strict=True):
         if (first := spellings.setdefault(text.casefold(), text)) != text:
             raise InputError(

@@ -46,7 +46,7 @@ def read_model(path: Path) -> ShapeModel:
 def _build(archive: Archive) -> ShapeModel:
     header, arrays = archive.header, archive.arrays
     protocols = {
-        name: Protocol(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+        name: Protocol(**fields | {key: tuple(fields[key]) for key in ("times", "spacing", "finest", "coarsest")})
         for name, fields in header["structures"].items()
     }
     summary = Summary.of(**header["descriptor"])

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.learning.solvers import CANDIDATES, SOLVERS, Solver
+from kernatomy.learning.solvers import CANDIDATES, SOLVERS, Solver, unstuck
 from kernatomy.learning.svm import Point, Problem
 
 MAX_ITERATIONS = 2000
@@ -30,7 +29,8 @@ class MKLFit:
         grams = np.asarray(grams)
         if grams.ndim != 3 or grams.shape[::2] != (len(self.weights), len(self.dual)):
             raise InputError(f"grams has shape {grams.shape}; it must be ({len(self.weights)}, m, {len(self.dual)})")
-        return sum(self.weights[m] * (grams[m] @ self.dual) for m in np.flatnonzero(self.weights)) + self.bias
+        kept = np.flatnonzero(self.weights)
+        return self.weights[kept] @ [grams[m] @ self.dual for m in kept] + self.bias
 
 
 def fit_mkl(
@@ -49,8 +49,7 @@ def fit_mkl(
     if costs.shape not in ((), signs.shape) or not np.all((costs > 0) & np.isfinite(costs)):
         raise InputError(f"C must be one positive number, or one for each of the {len(signs)} rows")
     problem = Problem(grams, signs[None].astype(float), costs * np.ones((1, len(signs))))
-    with use_threads(None):
-        point, reached = learn_weights(problem, gap, solver)
+    point, reached = learn_weights(problem, gap, solver)
     return MKLFit(point.weights, point.dual[0], float(point.bias[0]), point.value, reached, problem.solves)
 
 
@@ -62,7 +61,7 @@ def learn_weights(problem: Problem, gap: float, solver: Solver, start: Point | N
         raise InputError(f"gap is {gap}; it must be positive")
     problem.tolerance = min(problem.tolerance, gap / 10)
     point = problem.solve(start.weights, start.dual) if start else problem.solve(_first_weights(problem, solver))
-    steps = SOLVERS[solver](problem, point)
+    steps = unstuck(SOLVERS[solver], problem, point)
     for _ in range(MAX_ITERATIONS):
         point, reached = next(steps)
         if not np.isfinite(reached):

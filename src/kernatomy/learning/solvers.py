@@ -11,8 +11,8 @@ from kernatomy.learning.svm import Point, Problem
 Solver = Literal["newton", "simplemkl", "group-lasso"]
 Steps = Iterator[tuple[Point, float]]
 
-CANDIDATES = 30  # kernels without weight that a round of Newton steps may take up
-SHRINK = 0.1
+CANDIDATES = 15  # kernels without weight that a round of Newton steps may take up
+SHRINK = 0.1  # of the gap, in a round
 
 
 def group_lasso(problem: Problem, point: Point) -> Steps:
@@ -55,13 +55,32 @@ def newton(problem: Problem, point: Point) -> Steps:
         yield point, gap
         idle = np.flatnonzero(point.weights == 0)
         kernels = np.union1d(np.flatnonzero(point.weights), idle[np.argsort(-norms[idle])[:CANDIDATES]])
-        for _ in range(20):
+        for _ in range(10):
             point, damping = _newton_step(problem, point, kernels, norms, damping)
             if len(kernels) == len(norms):
                 break
             norms = problem.norms(point.dual, kernels)
             if point.gap(norms) < SHRINK * gap:
                 break
+
+
+def unstuck(solver: Callable[[Problem, Point], Steps], problem: Problem, point: Point) -> Steps:
+    """Follow a solver, and step in when J stops falling.
+
+    The first time, the machines may be too inexact to show the way. The second time, J has a kink, as it can where
+    the kept kernels have low rank. It is smooth while every kernel has some weight, and group lasso stays there.
+    """
+    for rescue in False, True:
+        steps, last, idle = solver(problem, point), np.inf, 0
+        while idle < 2:
+            point, gap = next(steps)
+            yield point, gap
+            idle = idle + 1 if last - point.value < 1e-4 * gap * point.value else 0
+            last = min(last, point.value)
+        problem.tolerance /= 30
+        share = min(gap, 0.1) * rescue
+        point = problem.solve((1 - share) * point.weights + share / len(point.weights), point.dual)
+    yield from group_lasso(problem, point)
 
 
 def _newton_step(
@@ -78,7 +97,7 @@ def _newton_step(
     end = problem.solve(_on_simplex(point.weights + step), point.dual)
     foretold, fall = scale * change @ (descent - hessian @ change / 2), point.value - end.value
     factor = 0.3 if fall > 0.6 * foretold else 1 if fall > 0.2 * foretold else 4
-    return _backtrack(problem, point, step, -scale * descent @ change, end), max(damping * factor, 1e-4)
+    return _backtrack(problem, point, step, -scale * descent @ change, end), float(np.clip(damping * factor, 1e-4, 1e4))
 
 
 def _hessian(problem: Problem, point: Point, kernels: np.ndarray) -> np.ndarray:

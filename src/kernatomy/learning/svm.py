@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from kernatomy.compute.threads import thread_count, thread_map
 from kernatomy.learning.loops import combine, minimise_quadratic, quadratic_forms
+
+THREADED_ENTRIES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,18 @@ class Problem:
         lower, upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
         machines = zip(self.signs, lower, upper, dual, strict=True)
         bias = np.array([minimise_quadratic(gram, *machine, self.tolerance) for machine in machines])
-        return Point(weights, gram, dual, bias, float(np.vdot(self.signs - dual @ gram / 2, dual)))
+        square = sum(quadratic_forms(gram[None], np.zeros(1, int), vector)[0] for vector in dual)
+        return Point(weights, gram, dual, bias, float(np.vdot(self.signs, dual) - square / 2))
 
     def norms(self, dual: np.ndarray, kernels: np.ndarray | None = None) -> np.ndarray:
         """`aᵀK_m a`, which is −2 ∂J/∂d_m, for all kernels or for these, with 0 for the rest."""
         kernels = np.arange(len(self.grams)) if kernels is None else kernels
         norms = np.zeros(len(self.grams))
-        for vector in dual:
-            norms[kernels] += quadratic_forms(self.grams, kernels, vector)
+
+        def add(share: np.ndarray) -> None:
+            for vector in dual:
+                norms[share] += quadratic_forms(self.grams, share, vector)
+
+        large = len(kernels) * self.grams[0].size > THREADED_ENTRIES
+        thread_map(add, np.array_split(kernels, thread_count()) if large else [kernels])
         return np.maximum(norms, 0)

@@ -81,16 +81,12 @@ def portrait_figure(study: Study, portraits: Sequence[Portrait], scale: int) -> 
     grid = figure.subplots(len(portraits), 2 * len(VIEWS), squeeze=False, sharex=True, sharey=True)
     heats = [np.exp(portrait.log_heat[:, scale]) for portrait in portraits]
     pulls = [portrait.pull * len(portrait.pull) for portrait in portraits]
-    reach = np.percentile(abs(np.concatenate(pulls)), 99) or 1.0
+    reach = float(np.percentile(abs(np.concatenate(pulls)), 99)) or 1.0
     time = study.model.protocols[portraits[0].structure].times[scale]
     towards = _plain(study.model.groups[study.positive]) if len(portraits) == 2 else "its own group"
+    coolest, warmest = np.percentile(np.concatenate(heats), [0, 99.5]).tolist()
     halves = (
-        (
-            heats,
-            Normalize(*np.percentile(np.concatenate(heats), [0, 99.5])),
-            "viridis",
-            f"heat at t = {time:.3g} mm² (1/mm³)",
-        ),
+        (heats, Normalize(coolest, warmest), "viridis", f"heat at t = {time:.3g} mm² (1/mm³)"),
         (pulls, Normalize(-reach, reach), "coolwarm", f"pull towards {towards}"),
     )
     for panels, (values, norm, colours, label) in zip(np.hsplit(grid, 2), halves, strict=True):

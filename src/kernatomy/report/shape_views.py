@@ -31,7 +31,7 @@ def render(axes: Axes, mask: Image, colours: np.ndarray, view: str) -> None:
     polygons, fills = np.concatenate(faces), np.concatenate(shades)
     order = polygons[..., 2].mean(1).argsort()
     axes.add_collection(
-        PolyCollection(polygons[order, :, :2], facecolors=fills[order], edgecolors="face", linewidths=0.3)
+        PolyCollection(list(polygons[order, :, :2]), facecolors=fills[order], edgecolors="face", linewidths=0.3)
     )
     axes.autoscale()
     axes.set(aspect="equal", xticks=[], yticks=[], frame_on=False)

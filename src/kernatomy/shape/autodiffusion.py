@@ -61,7 +61,7 @@ def autodiffusion(
     return np.maximum(values, 0) / step.prod()
 
 
-def default_times(volume: float, spacing: ArrayLike, count: int = 11) -> np.ndarray:
+def default_times(volume: float, spacing: np.ndarray | tuple[float, ...], count: int = 11) -> np.ndarray:
     """Times in mm², evenly spaced in log, from about a voxel's scale to that at which a ball of `volume` is even.
 
     The ends are rounded to powers of two voxel areas, so that a few subjects more or less leave them as they are.

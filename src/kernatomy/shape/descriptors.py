@@ -21,7 +21,7 @@ from kernatomy.shape.summaries import Kind, Summary
 Masks = Iterable[Image | np.ndarray]
 
 
-class HeatDescriptor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class HeatDescriptor(TransformerMixin, BaseEstimator):
     """Turn masks (Images, or 3-D arrays with voxels of `spacing` mm) into an array (masks, scales, size).
 
     `kind` is "quantiles" (33 by default) or "histogram" (100 bins). With `flatten` the result is a flat table.
@@ -30,6 +30,8 @@ class HeatDescriptor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     `walls`, `tolerance`, `method` and `modes` are those of `autodiffusion`.
     `cache` is a folder that keeps heat maps by mask content and settings, and `n_jobs` is joblib's.
     """
+
+    summary_: Summary
 
     def __init__(
         self,
@@ -82,7 +84,7 @@ class HeatDescriptor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def _fit_protocol(self, X: Masks) -> list[Shape]:
         options = HeatOptions(**{name: getattr(self, name) for name in HeatOptions.__dataclass_fields__})
         shapes = self._shapes(X)
-        self.summary_: Summary = Summary.of(self.kind, self.size)
+        self.summary_ = Summary.of(self.kind, self.size)
         self.protocol_ = Protocol.fit(shapes, options)
         self.times_ = np.array(self.protocol_.times)
         return shapes

@@ -44,6 +44,11 @@ class Laplacian:
         return np.column_stack([-self.weights, self.diagonal]).astype(np.float32)
 
     @cached_property
+    def length(self) -> float:
+        """The diagonal of the bounding box, in mm."""
+        return float(np.linalg.norm((np.ptp(self.cells, axis=0) + 1) * self.spacing))
+
+    @cached_property
     def faces(self) -> np.ndarray:
         """The number of wall faces across each axis."""
         return (self.weights == 0).sum(0).reshape(3, 2).sum(1)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse.linalg import eigsh
-from scipy.special import ive
+from scipy.special import i0e
 
 from kernatomy.compute.threads import thread_map
 from kernatomy.shape.lanes import LANES
@@ -12,7 +12,8 @@ from kernatomy.shape.loops import chebyshev_filter
 
 GAIN = 1e4  # of the lowest mode over the unwanted ones, in a round; single precision leaves room for this
 MEMORY = 1e9  # bytes of modes, past which their cost counts as steeply higher
-ROWS = 2048  # of a block at a time, in double precision
+SHARES = 8  # of a sum over rows; fixed, so that the number of threads does not change its round-off
+ROWS = 1024  # of a block at a time, in double precision
 
 
 def long_times(operator: Laplacian, times: np.ndarray, tolerance: float) -> np.ndarray:
@@ -66,8 +67,9 @@ def _cutoff(operator: Laplacian, time: float, tolerance: float) -> float:
 
     Only a mode held in a few voxels comes near that bound, and such voxels are many times warmer than the floor.
     """
-    floor = max(ive(0, 2 * time / operator.spacing**2).prod(), 1 / len(operator))  # free space, or even heat
-    return operator.lowest - np.log(3 * tolerance * floor) / time
+    floor = max(i0e(2 * time / operator.spacing**2).prod(), 1 / len(operator))  # free space, or even heat
+    least = 10 / operator.length**2  # about the slowest rate; a lower cutoff would only lengthen the filter
+    return operator.lowest + max(-np.log(3 * tolerance * floor) / time, least)
 
 
 def _modes_below(operator: Laplacian, rate: float) -> int:
@@ -111,7 +113,8 @@ def _ritz(operator: Laplacian, block: np.ndarray, times: np.ndarray) -> tuple[np
             total += precise[rows].T @ (matrix[rows] @ precise), precise[rows].T @ precise[rows]
         return total
 
-    stiffness, mass = sum(thread_map(project, [parts[start::16] for start in range(min(16, len(parts)))]))
+    shares = [parts[start::SHARES] for start in range(min(SHARES, len(parts)))]
+    stiffness, mass = np.sum(thread_map(project, shares), 0)
     rates, rotation = eigh(stiffness, mass)
     decay = _decay(rates - operator.lowest, times)
 

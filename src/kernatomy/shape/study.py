@@ -8,7 +8,7 @@ import numpy as np
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.learning.covariates import Covariate, strata
+from kernatomy.learning.covariates import Covariate, design, strata
 from kernatomy.learning.grams import Table, check_size
 from kernatomy.learning.permutation import Association, permutation_test
 from kernatomy.learning.training import Fit, Method, Trainer, heaviest
@@ -58,6 +58,7 @@ def run_study(cohort: Cohort, settings: Settings, cache: Path | None = None, pro
     times = {name: len(protocol.times) for name, protocol in protocols.items()}
     check_size(len(cohort), sum(times.values()) + 5)
     covariates = [Covariate.of(name, values) for name, values in cohort.covariates.items()]
+    _check_covariates(design(covariates, cohort.covariates, len(cohort)), labels)
     summary = Summary.of(settings.descriptor)
 
     measured = measure(
@@ -96,6 +97,13 @@ def _check_groups(groups: list[str], labels: np.ndarray, units: np.ndarray) -> N
             f"each group needs {FEWEST_UNITS} independent subjects (families and identical masks count once), "
             f"and there are fewer in {', '.join(small[:10])}"
         )
+
+
+def _check_covariates(columns: np.ndarray, labels: np.ndarray) -> None:
+    known = np.column_stack([np.ones(len(labels)), columns])
+    indicators = np.eye(labels.max() + 1)[labels]
+    if np.allclose(known @ np.linalg.lstsq(known, indicators)[0], indicators, atol=1e-6):
+        raise InputError("the covariates tell every subject's group, so shape cannot be told from them; leave one out")
 
 
 def _positive(groups: list[str], labels: np.ndarray, asked: str | None) -> int:

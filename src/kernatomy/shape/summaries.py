@@ -72,4 +72,5 @@ class Summary:
 
     def _inner_edges(self) -> np.ndarray:
         assert self.ranges is not None, "bins need `fit`"
-        return np.log(np.linspace(*np.exp(self.ranges.T), self.size + 1, axis=1)[:, 1:-1]).astype(np.float32)
+        low, high = np.exp(self.ranges.T)
+        return np.log(np.linspace(low, high, self.size + 1, axis=1)[:, 1:-1]).astype(np.float32)
