@@ -9,16 +9,22 @@ from dataclasses import replace
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.compute.separable import smooth
+from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
-from kernatomy.geometry.transform import Affine, Chain, Deformation
+from kernatomy.geometry.transform import Affine, Chain, Deformation, determinant
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.levels import Journal, Step, solve_level
+from kernatomy.registration.losses import gradients
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.scans import Scan
 
 _STEEPEST = 0.9  # the bound on a step's gradient; from 1 on it could fold
+_STRAINED = 5.0  # tissue whose volume has changed by this factor is left to follow its neighbours
+_REST = 1.0  # samples: the deviation of the Gaussian that spreads that rule
 _MARGIN = 2  # samples around the fixed scan at which the moving one is warped too
 
 
@@ -29,6 +35,8 @@ def solve_composed(pair: Pair, steps: list[Step], matrix: np.ndarray, journal: J
     for step in steps:
         warped = Pair(pair.fixed, _warped(pair, chain, step.spacing), pair.loss)
         chain = Chain((_bounded(solve_level(warped, step, still, journal, "motion")), *chain.steps))
+    while len(chain.steps) > 1 and _folds(chain, pair.fixed.whole):
+        chain = Chain(chain.steps[1:])
     return chain
 
 
@@ -65,5 +73,27 @@ def _warped(pair: Pair, chain: Chain, spacing: float) -> Scan:
     cloud = Cloud.of_grid(grid, xp)
     chain.advance(cloud)
     image = Image(cloud.read_linear(Image(moving.shrunk(source), source)), grid, moving.image.name)
-    seen = cloud.read_linear(moving.seen, 0)
+    ratios = _volume_ratios(cloud, grid) / float(np.linalg.det(chain.steps[-1].jacobian(grid.centre)))
+    strained = smooth((ratios < 1 / _STRAINED) | (ratios > _STRAINED), [_REST] * grid.ndim) > 0.02
+    seen = cloud.read_linear(moving.seen, 0) * ~strained
     return Scan(image, moving.window, pair.fixed.body, None if seen.min() > 0.5 else Image(seen, grid), grid)
+
+
+def _folds(chain: Chain, grid: Grid) -> bool:
+    """Whether the dense field folds. It can, although the chain does not, where the motion bends within a voxel."""
+
+    def in_slab(slab: tuple[slice, ...]) -> bool:
+        part = grid[(slice(max(slab[0].start - 1, 0), slab[0].stop + 1), *slab[1:])]
+        ratios = _volume_ratios(chain.moved(part), part)
+        return bool(ratios[min(slab[0].start, 1) :][: slab[0].stop - slab[0].start].min() <= 1e-4)
+
+    return any(thread_map(in_slab, grid.slabs(2**19)))
+
+
+def _volume_ratios(cloud: Cloud, grid: Grid) -> np.ndarray:
+    """The Jacobian determinant of a moved grid, by central differences."""
+    xp, steps = namespace(cloud.offsets), grid.affine[:-1, :-1]
+    rows = xp.stack([gradients(part, np.ones(grid.ndim)) for part in xp.moveaxis(cloud.vectors, -1, 0)])
+    matrices = xp.moveaxis(rows, (0, 1), (-2, -1))
+    matrices += xp.asarray(steps, np.float32)
+    return determinant(matrices) / float(np.linalg.det(steps))

@@ -28,15 +28,11 @@ def without_padding(image: Image) -> tuple[Image, np.ndarray | None]:
         return image, None
     box = bounding_box(scanned)
     inner, others = scanned[box], data[box]
-    if value <= _BELOW_AIR and _far_below(value, others, inner):
-        kept, masked = box, True
-    elif _is_cylinder(image, box, inner, value):
-        kept, masked = box, True
-    else:
-        kept, masked = _cut_faces(others, inner, box, value), False
-    if masked and _is_plain(others, inner):
+    if not ((value <= _BELOW_AIR and _far_below(value, others, inner)) or _is_cylinder(image, box, inner, value)):
+        return image[_cut_faces(others, inner, box, value)], None
+    if _is_plain(others, inner):
         return image, None
-    return image[kept], inner if masked and not inner.all() else None
+    return image[box], None if inner.all() else inner
 
 
 def _far_below(value: float, values: np.ndarray, scanned: np.ndarray) -> bool:

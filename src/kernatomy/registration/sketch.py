@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from kernatomy.registration.scans import Scan
 
 _SAMPLES = {2: 80**2, 3: 30**3}  # in the box around the smaller subject, at the fine spacing
 _MOST_SAMPLES = 2**21  # in the larger subject
-_EDGE_LOSS = Loss(lambda values, steps: normalised(values, 2 * steps), 1.0, 1.0, False)
+_EDGE_LOSS = Loss(partial(normalised, window=2.4, floor=0.01), 1.0, 1.0, False)
 
 
 @dataclass(frozen=True, eq=False)
