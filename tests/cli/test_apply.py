@@ -56,6 +56,12 @@ def test_labels_keep_their_values_and_type_and_nothing_wraps_round(tmp_path, opt
     assert (set(np.unique(found)) == {0, *values}) == (options != ("--no-labels",))
 
 
+def test_a_flat_phantom_with_soft_edges_is_interpolated(tmp_path):
+    data = np.rint(200 * np.clip(4 - np.linalg.norm(CUBE.points() - 0.3, axis=-1) / 4, 0, 1)).astype(np.uint8)
+    found = warped(tmp_path, Image(data, CUBE), saved(tmp_path / "t.npz", affine((1, 0, 0)), CUBE)).data
+    np.testing.assert_allclose(found[:-1], data[:-1] / 2 + data[1:] / 2, atol=0.51)
+
+
 def test_a_colour_picture_keeps_its_colours(tmp_path):
     grid, rgb = Grid((12, 9)), np.random.default_rng(0).integers(0, 256, (12, 9, 3), np.uint8)
     found = warped(tmp_path, Image(rgb, grid), saved(tmp_path / "t.npz", affine((2, 1)), grid), ending="png")

@@ -212,6 +212,12 @@ def test_a_format_that_cannot_hold_the_image_is_refused(tmp_path, name, cause):
         write_image(noise(OBLIQUE), tmp_path / name)
 
 
+def test_a_header_does_not_take_over_the_data_file_of_another(tmp_path):
+    write_image(noise(OBLIQUE), tmp_path / "a.nhdr")
+    with pytest.raises(InputError, match=r"would overwrite .*a\.raw"):
+        write_image(noise(OBLIQUE, seed=1), tmp_path / "a.mhd")
+
+
 def test_a_bare_scan_needs_its_size_and_spacing(tmp_path, capsys):
     image, path = noise(Grid((8, 6, 4), (0.97, 0.97, 2.5))), tmp_path / "case1_T00.img"
     image.data.T.astype("<i2").tofile(path)

@@ -29,6 +29,7 @@ FILES = {
     "csv": ("a.csv", "id,Z,y,x\n007,-36,24,11.5\n008,0,38,10\n", None),
     "csv of voxels": ("a.csv", "x;y;z\n3;2;1\n0;9;10\n", "index0"),
     "elastix point": ("a.txt", "point\n2\n1.15e+01 24 -36\n10   38 0 \n", None),
+    "elastix overrules the option": ("a.txt", "point\n2\n11.5 24 -36\n10 38 0", "index1"),
     "elastix index": ("a.pts", "index\n2\n3 2 1\n0 9 10", None),
     "popi": ("a.pts", "#X Y Z\n11.5\t24\t-36\n10\t38\t0\n", None),
     "popi without a header": ("a.pts", "11.5 24 -36\r\n10 38 0\r\n", None),
@@ -52,6 +53,7 @@ REFUSED = {
     "2-D": ("a.csv", "x,y\n1,2\n", "has 2 coordinates a point, and the scans are 3-D"),
     "six columns": ("a.pts", "1 2 3 4 5 6\n", "has 6 coordinates"),
     "short row": ("a.pts", "#X Y Z\n1 2 3\n4 5\n", "line 3"),
+    "spreadsheet error": ("a.pts", "#DIV/0!,2,3\n4,5,6\n", "#DIV/0!"),
     "wrong count": ("a.txt", "point\n3\n1 2 3\n", "announces 3 points, and holds 1"),
     "other header": ("a.csv", "r,a,s\n1,2,3\n", "needs a header with the columns x, y, z"),
     "total": ("a.csv", "name,x,y,z\na,1,2,3\nTotal,1,2,3\n", "line 3 is a total"),
@@ -92,8 +94,8 @@ def test_other_columns_pass_through_as_text(tmp_path):
     write_points(like.points + 1, tmp_path / "b.csv", like)
     assert list(csv.reader((tmp_path / "b.csv").read_text().splitlines())) == [
         ["id", "Z", "note", "y", "x"],
-        ["007", "2.000000", "'=1+1", "3.000000", "4.000000"],
-        ["008", "5.000000", "a, b", "6.000000", "7.500000"],
+        ["007", "2.0", "'=1+1", "3.0", "4.0"],
+        ["008", "5.0", "a, b", "6.0", "7.5"],
     ]
 
 

@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -87,7 +88,9 @@ def test_the_dose_is_valid_and_plastimatch_reads_it(tmp_path, grid, rows):
     assert errors_in(tmp_path / "narrow.dcm") == []
     plastimatch("convert", "--input", tmp_path / "out", "--output-dose-img", tmp_path / "theirs.nii")
     ours, theirs = read_image(tmp_path / "ours.nii"), read_image(tmp_path / "theirs.nii")
-    assert theirs.grid.matches(ours.grid)
+    assert theirs.grid.matches(ours.grid) or grid is TILTED  # plastimatch 1.9 transposes an oblique dose's direction
+    corner = sitk.ReadImage(tmp_path / "out/sum.dcm").TransformIndexToPhysicalPoint([20, 30, 10])
+    np.testing.assert_allclose(corner, ours.grid.to_world([20, 30, 10]), atol=1e-3)
     np.testing.assert_allclose(theirs.data, ours.data, atol=1e-4)
 
 

@@ -77,5 +77,5 @@ def describe_sum(total: DoseSum, output: Path) -> None:
                 f"{name}: {1 - arrival.share:.0%} of its integral lies where no point of the scan maps, and is left out"
             )
         if arrival.unmapped_ml:
-            warn(f"{name}: about {arrival.unmapped_ml:.3g} ml have no inverse, and get none of this dose")
+            warn(f"{name}: about {arrival.unmapped_ml:.2f} ml have no inverse, and get none of this dose")
     print(f"wrote {output}, with a maximum of {total.image.data.max():.4g} {unit}")

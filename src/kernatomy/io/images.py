@@ -54,6 +54,9 @@ def write_image(image: Image, path: str | Path) -> None:
     """Write the whole file or nothing. The data type is kept, except that booleans become uint8."""
     path = Path(path)
     check_image_name(path)
+    raw = path.with_suffix(".raw")
+    if path.suffix.lower() in (".mhd", ".nhdr") and raw.exists() and not path.exists():
+        raise InputError(f"{path} would overwrite {raw}, which holds another image's voxels; choose another name")
     data = image.data
     if data.dtype == bool:
         data = data.view(np.uint8)

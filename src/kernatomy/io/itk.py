@@ -1,10 +1,7 @@
 """NRRD and MetaImage, through SimpleITK."""
 
 import os
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +11,29 @@ from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.io.voxels import Voxels, check_size
 
-_stderr_lock = threading.RLock()
+
+class _Silence:
+    """Silences ITK's readers, which print pages from C++ before they raise. Several threads can be inside at once."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._stderr = threading.Lock(), 0, -1
+
+    def __enter__(self) -> None:
+        with self._lock, Path(os.devnull).open("wb") as sink:
+            if not self._inside:
+                self._stderr = os.dup(2)
+                os.dup2(sink.fileno(), 2)
+            self._inside += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                os.dup2(self._stderr, 2)
+                os.close(self._stderr)
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Silence ITK's readers, which print pages from C++ before they raise."""
-    with _stderr_lock, Path(os.devnull).open("wb") as sink:
-        sys.stderr.flush()
-        saved = os.dup(2)
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
+silence = _Silence()
 
 
 def read(path: Path) -> Voxels:
@@ -37,15 +42,14 @@ def read(path: Path) -> Voxels:
     reader.SetFileName(str(path))
     reader.SetImageIO(f"{kind.removesuffix('Image')}ImageIO")
     try:
-        with quietly():
+        with silence:
             reader.ReadImageInformation()
-            return load(reader, path)
+            return _load(reader, path)
     except RuntimeError as error:
         raise InputError(f"{path} is not a whole {kind} file: it, or its data file, is damaged or missing") from error
 
 
-def load(reader: sitk.ImageFileReader, path: Path) -> Voxels:
-    """The voxels of a file whose header has been read."""
+def _load(reader: sitk.ImageFileReader, path: Path) -> Voxels:
     ndim = reader.GetDimension()
     size = (*reader.GetSize(), 1, 1, 1)[:4]
     dtype = sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype
@@ -66,7 +70,7 @@ def write(image: Image, path: Path) -> None:
     out.SetOrigin(grid.origin.tolist())
     out.SetDirection(grid.direction.ravel().tolist())
     try:
-        with quietly():
+        with silence:
             sitk.WriteImage(out, str(path))
     except RuntimeError as error:
         raise InputError(f"{path.name} could not be written: {str(error).splitlines()[-1]}") from error

@@ -9,13 +9,13 @@ from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
-from kernatomy.io.itk import quietly
+from kernatomy.io.itk import silence
 
 
 def read_itk_transform(path: Path) -> Transform:
     """A linear transform, a displacement field, or a composite of those."""
     try:
-        with quietly():
+        with silence:
             found = sitk.ReadTransform(str(path))
     except RuntimeError as error:
         raise InputError(f"{path} is damaged, or is not an ITK transform file") from error

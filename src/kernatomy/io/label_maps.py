@@ -4,12 +4,12 @@ import numpy as np
 
 from kernatomy.geometry.image import Image
 
-_SAMPLE = 2**20  # voxels
-_FLAT = 0.6  # label maps of the brain at 3 mm have 0.7, and scans less than 0.5
+_SAMPLE = 2**19  # voxels
+_REPEATS = 0.35
 
 
 def looks_like_labels(image: Image) -> bool:
-    """Whether it holds whole numbers from 0 up, and most neighbours that are not both background are equal."""
+    """Whether it holds whole numbers from 0 up, and its typical value tends to repeat in the next voxel."""
     if image.data.ndim > image.grid.ndim:
         return False
     rows = image.in_memory_order().data
@@ -17,7 +17,6 @@ def looks_like_labels(image: Image) -> bool:
     sample = rows[:: rows.size // _SAMPLE + 1]
     if not sample.min() >= 0 or (sample.dtype.kind == "f" and (sample != np.rint(sample)).any()):
         return False
-    values, counts = np.unique(sample[:, ::4], return_counts=True)
-    left, right = sample[:, :-1], sample[:, 1:]
-    marked = (left != values[counts.argmax()]) | (right != values[counts.argmax()])
-    return not marked.any() or bool((left == right)[marked].mean() > _FLAT)
+    _, value = np.unique(sample[:, :-1].ravel(), return_inverse=True)
+    repeats = np.bincount(value, (sample[:, :-1] == sample[:, 1:]).ravel()) / np.bincount(value)
+    return bool(np.median(repeats) > _REPEATS)

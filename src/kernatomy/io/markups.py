@@ -41,7 +41,7 @@ def read_fcsv(path: Path, text: str, ndim: int) -> PointFile:
         at = [table.position(axis) for axis in AXES]
         write_coordinates(_in_space(points) * _SIGNS[system], file, ",", others.cells.get_columns(), at)
 
-    return PointFile(_in_plane(positions, ndim), "mm", others, rewrite)
+    return PointFile(_in_plane(positions, ndim), "mm", others, rewrite, declared=True)
 
 
 def read_json(path: Path, text: str, ndim: int) -> PointFile:
@@ -53,7 +53,7 @@ def read_json(path: Path, text: str, ndim: int) -> PointFile:
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not a markups file of 3D Slicer: {error!r}") from error
+        raise InputError(f"{path} is damaged, or is not a markups file of 3D Slicer: {error}") from error
     if not controls:
         raise InputError(f"{path} has no control points")
 
@@ -61,7 +61,7 @@ def read_json(path: Path, text: str, ndim: int) -> PointFile:
         _write_document(copy.deepcopy(document), points, file, path)
 
     others = Table(path, ("label",), labels, np.arange(len(labels)) + 1)
-    return PointFile(_in_plane(positions, ndim), "mm", others, rewrite)
+    return PointFile(_in_plane(positions, ndim), "mm", others, rewrite, declared=True)
 
 
 def write_fcsv(points: np.ndarray, labels: Sequence[str], file: BinaryIO) -> None:
@@ -94,8 +94,9 @@ def _control_points(document: Any, path: Path) -> list[tuple[dict[str, Any], np.
 
 
 def _position(control: dict[str, Any]) -> np.ndarray:
-    placed = control.get("positionStatus", "defined") == "defined"
-    return np.array(control["position"], float).reshape(3) if placed else np.full(3, np.nan)
+    if control.get("positionStatus") in ("undefined", "preview", "missing"):
+        return np.full(3, np.nan)
+    return np.asarray_chkfinite(control["position"], float).reshape(3)
 
 
 def _write_document(document: Any, points: np.ndarray, file: BinaryIO, path: Path) -> None:

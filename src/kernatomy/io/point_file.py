@@ -22,6 +22,7 @@ class PointFile:
     units: str | None  # "mm", a key of FIRST_INDEX, or None if the file does not say
     others: Table  # the columns that are not coordinates
     rewrite: Rewrite  # writes the file again with other coordinates
+    declared: bool = False  # whether the file states its units, which are otherwise its format's custom
 
 
 def write_coordinates(
@@ -30,5 +31,5 @@ def write_coordinates(
     """Write a row a point. Its coordinates stand in the columns `at`, or first, and `others` fill the rest."""
     columns = list(others)
     for position, values in sorted(zip(at or range(3), coordinates.T, strict=False), key=lambda pair: pair[0]):
-        columns.insert(position, pl.Series(values))
-    write_rows(columns, file, separator, _DECIMALS)
+        columns.insert(position, pl.Series(values.round(_DECIMALS) + 0.0))
+    write_rows(columns, file, separator)

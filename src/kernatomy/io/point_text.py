@@ -1,6 +1,7 @@
 """Landmarks as plain text: CSV with a header, ImageJ, elastix, and the bare rows of POPI, DIR-Lab and Learn2Reg."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from kernatomy.io.point_file import AXES, PointFile, Rewrite, write_coordinates
 from kernatomy.io.tables import Table, find_table, parse_rows, write_header
 
 _ELASTIX = re.compile(r"\s*(point|index)\s+(\d+)[ \t]*\n", re.IGNORECASE)
-_COMMENTS = re.compile(r"(?:[ \t]*(?:#.*)?\n)*")
+_COMMENTS = re.compile(r"(?:[ \t]*(?:#(?![A-Z/0]+[!?]|N/A).*)?\n)*")  # a spreadsheet's #DIV/0! is no comment
 _NUMBER_FIRST = re.compile(r"""\s*"?([-+−]?\.?\d|nan)""", re.IGNORECASE)
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 
@@ -60,7 +61,7 @@ def _read_elastix(path: Path, text: str, start: re.Match[str]) -> PointFile:
     def rewrite(coordinates: np.ndarray, file: BinaryIO) -> None:
         write_elastix(coordinates, file, kind)
 
-    return _all_columns(table, "mm" if kind == "point" else "index0", rewrite)
+    return replace(_all_columns(table, "mm" if kind == "point" else "index0", rewrite), declared=True)
 
 
 def _bare_rows(path: Path, text: str, start: int) -> Table:

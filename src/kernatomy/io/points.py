@@ -38,14 +38,14 @@ def read_points(
     """Read CSV, elastix, POPI, DIR-Lab, Learn2Reg, ImageJ or 3D Slicer landmarks.
 
     `grid` is that of the scan on which they were picked; voxel indices need it. `units` is "mm", "index0" (Learn2Reg)
-    or "index1" (DIR-Lab): bare rows of numbers need it, and for other files it overrules what they say.
+    or "index1" (DIR-Lab): bare rows of numbers need it. It does not overrule elastix's and Slicer's own headers.
     """
     path, ndim = Path(path), grid.ndim if grid else ndim
     if units not in (None, *UNITS):
         raise InputError(f"the units {units!r} are none of {', '.join(UNITS)}")
     read = {".fcsv": markups.read_fcsv, ".json": markups.read_json}.get(path.suffix.lower(), point_text.read)
     source = read(path, read_text(path), ndim or 3)
-    points, units = source.coordinates, units or source.units
+    points, units = source.coordinates, source.units if source.declared else units or source.units
     if (found := points.shape[1]) not in ((ndim,) if ndim else (2, 3)):
         raise InputError(f"{path} has {found} coordinates a point, and the scans are {ndim or '2-D or 3'}-D")
     if units is None:

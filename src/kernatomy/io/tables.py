@@ -184,9 +184,9 @@ def write_header(names: Sequence[str], file: BinaryIO) -> None:
     write_rows([pl.Series([name]) for name in names], file)
 
 
-def write_rows(columns: Sequence[pl.Series], file: BinaryIO, separator: str = ",", decimals: int | None = None) -> None:
+def write_rows(columns: Sequence[pl.Series], file: BinaryIO, separator: str = ",") -> None:
     frame = pl.DataFrame({str(index): _as_cells(column) for index, column in enumerate(columns)})
-    frame.write_csv(file, include_header=False, separator=separator, float_precision=decimals)
+    frame.write_csv(file, include_header=False, separator=separator)
 
 
 def _as_cells(column: pl.Series) -> pl.Series:

@@ -123,7 +123,7 @@ def _carry_solid(structure: Structure, planes: Grid, transform: Transform, onto:
     if not volumes.any():
         losses.append("it meets no slice, and is left empty")
     elif volumes[~on_scan].any():
-        losses.append(f"{volumes[~on_scan].sum():.3g} ml of it lie beyond the scan's slices, and are cut off")
+        losses.append(f"{volumes[~on_scan].sum():.2f} ml of it lie beyond the scan's slices, and are cut off")
     if any(torn for (_, torn), kept in zip(found, on_scan, strict=True) if kept):
         losses.append("it touches places that have no inverse, and leaves them out")
     contours = [part for (parts, _), kept in zip(found, on_scan, strict=True) if kept for part in parts]

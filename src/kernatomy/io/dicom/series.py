@@ -13,7 +13,7 @@ from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
 from kernatomy.io.dicom.stacks import Slice, Stack, sort_slices
-from kernatomy.io.itk import quietly
+from kernatomy.io.itk import silence
 from kernatomy.io.voxels import Voxels, check_size
 
 MAX_FILES = 50_000
@@ -29,7 +29,7 @@ def read(path: Path, all_phases: bool = False) -> Voxels:
     stacks = _find_stacks(path, all_phases)
     grid = stacks[0].grid
     check_size(path, (*grid.shape, len(stacks)), np.int16)
-    with quietly():
+    with silence:
         planes = thread_map(lambda part: part.read(), [part for stack in stacks for part in stack.slices])
     data = np.stack(planes, dtype=_common_type(planes), casting="unsafe").reshape(len(stacks), *grid.shape[::-1])
     return Voxels(data.T[..., None], grid.affine, path)
@@ -77,7 +77,7 @@ def _how_to_choose(path: Path, stacks: Sequence[Stack]) -> str:
 
 
 def _read_headers(files: Sequence[Path]) -> list[Slice]:
-    with quietly():
+    with silence:
         return [part for parts in thread_map(_read_header, files) for part in parts]
 
 

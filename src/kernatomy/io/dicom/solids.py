@@ -15,6 +15,7 @@ from kernatomy.io.boxes import covering
 
 _REACH = 3  # slices; depths are capped there, so a shape that changes more abruptly changes half-way
 _CAP = 0.02  # the share of its depth that a part keeps half a slice past its last plane
+_RIM = 2  # pixels around such a part that go with it, so that its outline stays where it is
 
 
 def solid(outlines: Sequence[np.ndarray], planes: Grid) -> Image:
@@ -84,10 +85,13 @@ def _half_way(below: np.ndarray, above: np.ndarray) -> np.ndarray:
         parts, count = ndimage.label(side * own > 0)
         ends = np.ones(count + 1, bool)
         ends[0] = ends[parts[side * other > 0]] = False
-        if ends.any():
-            near = ndimage.binary_dilation(ends[parts], np.ones((3, 3), bool), iterations=2)
+        boxes = ndimage.find_objects(parts) if ends.any() else []
+        for label in np.flatnonzero(ends):
+            box = tuple(slice(max(span.start - _RIM, 0), span.stop + _RIM) for span in boxes[label - 1])
+            near = ndimage.maximum_filter(parts[box] == label, 2 * _RIM + 1)
+            depth = own[box][near]
             # A plane exactly half-way goes with the one below it, so a solid keeps its length under any shift.
-            middle[near] = _CAP * (own[near] if own is below else -side * np.abs(own[near]))
+            middle[box][near] = _CAP * (depth if own is below else -side * np.abs(depth))
     return middle
 
 
