@@ -19,6 +19,7 @@ _RECORDS = {
     "geometry.partition": ("Partition",),
     "geometry.transform": ("Registered", "Chain", "Affine", "Deformation"),
     "kernels.expansion": ("KernelTransform", "Expansion"),
+    "registration.inverse": ("Inverse",),
     "kernels.base": ("Sum", "Product", "Scaled"),
     "kernels.stationary": ("Gaussian", "WendlandC0", "WendlandC2", "WendlandC4"),
     "kernels.regions": ("RegionKernel",),

@@ -9,35 +9,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernatomy.compute.device import namespace
-from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.regions import RegionKernel
 from kernatomy.optimize.lbfgs import lbfgs
 from kernatomy.registration.contact import ContactTerm
 from kernatomy.registration.pair import Pair
-from kernatomy.registration.settings import Level
-
-_USUAL_LOSS = 0.1  # a sample, at which the RKHS penalty has its stated weight
+from kernatomy.registration.plan import Step
 
 Progress = Callable[[str, float], None]
 """Takes the present stage, and the share of the work that is done."""
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """A level, sized for one subject: `level`'s lengths times `unit` are millimetres, and `kernel` is in millimetres."""
-
-    level: Level
-    unit: float
-    kernel: Kernel
-
-    @property
-    def spacing(self) -> float:
-        return self.level.spacing * self.unit
-
-    @property
-    def centres(self) -> float:
-        return self.level.centres * self.unit
 
 
 @dataclass(frozen=True)
@@ -77,7 +57,7 @@ def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journa
     zero = namespace(centres.active).zeros((lattice.ndim, centres.count), np.float32)
     at_zero = term(zero)
     # The noisier the pair, the more the priors count, as they would in a posterior.
-    noise = at_zero[0] / count / _USUAL_LOSS
+    noise = at_zero[0] / count / pair.loss.usual
     touching = step.level.contact and motion.regions.count > 1
     contact = touching and ContactTerm(pair, motion.deformation, centres, step.unit, step.level.contact)
     pending = [at_zero]

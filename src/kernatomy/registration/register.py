@@ -4,41 +4,55 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.threads import use_threads
+from kernatomy.compute.threads import thread_map, use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered, Transform
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.kernels.formula import parse_kernel
 from kernatomy.registration import stochastic
-from kernatomy.registration.levels import Journal, Progress, Step, Trace, solve_level
+from kernatomy.registration.composed import solve_composed
+from kernatomy.registration.equalisation import EqualisedPair
+from kernatomy.registration.levels import Journal, Progress, Trace, solve_level
+from kernatomy.registration.limits import require_memory
 from kernatomy.registration.losses import LOSSES
-from kernatomy.registration.normalisation import equalised
 from kernatomy.registration.pair import Pair
+from kernatomy.registration.plan import Step, plan
 from kernatomy.registration.scans import prepare
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.sliding.search import solve_sliding
+from kernatomy.registration.sparsity import sparsify, zero_counts
 from kernatomy.registration.start import align
+from kernatomy.registration.weights import automatic_weights
 
 
 @dataclass(frozen=True, eq=False)
 class Registration:
-    """`transform` maps fixed to moving points. `settings` are those used, with the loss that "auto" chose."""
+    """`transform` maps fixed to moving points. `settings` are those used, with each "auto" resolved."""
 
     transform: Registered
     regions: Partition
+    start: np.ndarray  # the rigid or affine matrix
     settings: Settings
     pair: Pair
     traces: list[Trace]
-    zero_shares: list[float]  # of each saved level's coefficients, counting centres in the body and their own region
+    zero_counts: list[tuple[int, int]]  # zero and all coefficients of each level, in the body and their own region
     seconds: float
+
+    @property
+    def zero_shares(self) -> list[float]:
+        return [zeros / count if count else 1.0 for zeros, count in self.zero_counts]
+
+    @property
+    def zero_share(self) -> float:
+        """Over all levels."""
+        return sum(zeros for zeros, _ in self.zero_counts) / max(sum(count for _, count in self.zero_counts), 1)
 
 
 def register(
@@ -73,29 +87,55 @@ def register(
     settings = (Settings.preset(preset) if isinstance(preset, str) else preset).changed(**changes)
     if fixed.grid.ndim != moving.grid.ndim:
         raise InputError(f"{fixed.name} is {fixed.grid.ndim}-D and {moving.name} is {moving.grid.ndim}-D")
+    if isinstance(weights, str) and weights != "auto":
+        raise InputError(f"the weights are {weights!r}; give an image, or 'auto'")
+    require_memory(fixed, moving, settings)
     with use_threads(threads):
-        loss = initial.settings.loss if initial else settings.loss
-        scan = prepare(fixed, fixed_mask)
-        other = prepare(moving, moving_mask, scan.window if loss != "auto" and LOSSES[loss].shared_window else None)
-        loss, pair, matrix = align(scan, other, loss, "none" if initial else settings.start)
-        settings = settings.changed(loss=loss)
-        steps = _steps(settings, pair, kernel)
-        given = Partition.from_labels(regions) if isinstance(regions, Image) else regions
-        given = given or steps[-1].kernel.split().regions
-        if given and given.grid.ndim != fixed.grid.ndim:
-            raise InputError(f"the regions are {given.grid.ndim}-D, and {fixed.name} is {fixed.grid.ndim}-D")
-        if given and settings.compose:
-            raise InputError("regions cannot be given with the setting compose: a composed transform cannot tear")
-        if weights is not None:
-            steps = _weighted(steps, weights, fixed)
+        loss, pair, matrix = _aligned(fixed, moving, fixed_mask, moving_mask, settings, initial)
+        subject = pair.fixed.image.grid
+        tolerance = settings.tolerance(subject)
+        settings = settings.changed(loss=loss, sparsity=tolerance)
+        steps = plan(settings, subject, kernel, automatic_weights(fixed) if isinstance(weights, str) else weights)
+        given = _given_regions(regions or steps[-1].kernel.split().regions, fixed, settings)
         journal = Journal(len(steps), progress)
-        solved = Pair(*equalised(pair.fixed, pair.moving), pair.loss) if loss == "normalised" else pair
-        start = KernelTransform(matrix, (), given or Partition.whole(fixed.grid.ndim))
-        motion = _solve(solved, settings, steps, start, initial, journal, find_regions=settings.sliding and not given)
-        shares = []
-    found = motion.regions if isinstance(motion, KernelTransform) else start.regions
+        start = KernelTransform(matrix, (), given or Partition.whole(subject.ndim))
+        if settings.compose:
+            motion: Transform = solve_composed(pair, steps, matrix, journal)
+            found, counts = start.regions, []
+        else:
+            summed = _solve(pair, settings, steps, start, initial, journal, settings.sliding and not given)
+            motion = summed = sparsify(summed, pair, steps, tolerance) if tolerance else summed
+            found, counts = (
+                summed.regions,
+                [zero_counts(part, summed.regions, pair.fixed.body) for part in summed.levels],
+            )
     transform = Registered(motion, fixed.grid, moving.grid)
-    return Registration(transform, found, settings, pair, journal.traces, shares, time.perf_counter() - started)
+    return Registration(transform, found, matrix, settings, pair, journal.traces, counts, time.perf_counter() - started)
+
+
+def _aligned(
+    fixed: Image,
+    moving: Image,
+    fixed_mask: Image | None,
+    moving_mask: Image | None,
+    settings: Settings,
+    initial: Registration | None,
+) -> tuple[str, Pair, np.ndarray]:
+    loss = initial.settings.loss if initial else settings.loss
+    if initial or (loss != "auto" and LOSSES[loss].shared_window):
+        scan = initial.pair.fixed if initial else prepare(fixed, fixed_mask)
+        other = prepare(moving, moving_mask, scan.window if LOSSES[loss].shared_window else None)
+    else:
+        scan, other = thread_map(lambda inputs: prepare(*inputs), [(fixed, fixed_mask), (moving, moving_mask)])
+    return align(scan, other, loss, initial.start if initial else settings.start)
+
+
+def _given_regions(regions: Image | Partition | None, fixed: Image, settings: Settings) -> Partition | None:
+    if regions and regions.grid.ndim != fixed.grid.ndim:
+        raise InputError(f"the regions are {regions.grid.ndim}-D, and {fixed.name} is {fixed.grid.ndim}-D")
+    if regions and settings.compose:
+        raise InputError("regions cannot be given with the setting compose: a composed transform cannot tear")
+    return Partition.from_labels(regions) if isinstance(regions, Image) else regions
 
 
 def _solve(
@@ -106,11 +146,9 @@ def _solve(
     initial: Registration | None,
     journal: Journal,
     find_regions: bool,
-) -> Transform:
-    if settings.compose:
-        from kernatomy.registration.composed import solve_composed
-
-        return solve_composed(pair, steps, motion.matrix, journal)
+) -> KernelTransform:
+    if settings.loss == "normalised":
+        pair = EqualisedPair.of(pair, steps[0].unit)
     if initial and isinstance(initial.transform.transform, KernelTransform):
         motion, steps = initial.transform.transform, steps[len(steps) // 3 :]
         journal.expected = len(steps)
@@ -123,26 +161,3 @@ def _solve(
         else:
             motion = stochastic.solve_level(pair, step, motion, journal, "motion", rng)
     return motion
-
-
-def _weighted(steps: list[Step], weights: Image | str, fixed: Image) -> list[Step]:
-    from kernatomy.kernels.nonstationary import Nonstationary
-    from kernatomy.registration.weights import automatic_weights
-
-    if isinstance(weights, str) and weights != "auto":
-        raise InputError(f"the weights are {weights!r}; give an image, or 'auto'")
-    image = weights if isinstance(weights, Image) else automatic_weights(fixed)
-    return [replace(step, kernel=Nonstationary(step.kernel, image)) for step in steps]
-
-
-def _steps(settings: Settings, pair: Pair, kernel: Kernel | Sequence[Kernel] | None) -> list[Step]:
-    grid = pair.fixed.image.grid
-    unit = settings.unit(pair.fixed.size, grid.voxel_volume ** (1 / grid.ndim))
-    kernels = [parse_kernel(level.kernel).stretched(unit) for level in settings.levels]
-    if isinstance(kernel, Kernel):
-        kernels = [kernel.stretched(own.support / kernels[-1].support) for own in kernels]
-    elif kernel is not None:
-        if len(kernel) != len(kernels):
-            raise InputError(f"{len(kernel)} kernels were given for {len(kernels)} levels; give one, or one a level")
-        kernels = list(kernel)
-    return [Step(level, unit, own) for level, own in zip(settings.levels, kernels, strict=True)]

@@ -11,16 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
 from kernatomy.kernels.formula import parse_kernel
 
 _PRESETS = Path(__file__).with_name("presets")
 _CHOICES = {
     "loss": ("auto", "normalised", "mind", "charbonnier", "squared"),
     "start": ("rigid", "affine", "none"),
+    "sparsity": ("auto",),
     "solver": ("lbfgs", "subgradient"),
 }
 _VOXEL_SHARE = 0.3  # how far lengths follow the voxels, and not the subject
-_KINDS = {"float": (int, float), "int": (int,), "bool": (bool,), "str": (str,)}
+_SPARSITY_PER_VOXEL = 0.2
+_KINDS = {"float | str": (int, float, str), "float": (int, float), "int": (int,), "bool": (bool,), "str": (str,)}
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Level:
     spacing: float = 0.0  # of the image samples; 0 takes the image's own voxels
     ridge: float = 0.0  # the weight λ of the RKHS penalty
     contact: float = 0.0  # the weight of the penalty on gaps and overlaps between regions
+    slack: float = 0.0  # its tolerance in the sparse expansion, in multiples of `sparsity`; 0 leaves it out of that
     l1: float = 0.0  # the weight η of the l1 penalty, in the subgradient solver
     samples: int = 0  # random samples an iteration, in the subgradient solver; 0 takes all
     step: float = 0.0  # the most that a subgradient iteration moves a centre; 0 takes a quarter of `centres`
@@ -57,7 +61,7 @@ class Settings:
     solver: str = "lbfgs"
     sliding: bool = False
     compose: bool = False
-    sparsity: float = 0.0
+    sparsity: float | str = 0.0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -75,12 +79,16 @@ class Settings:
     def from_mapping(cls, values: Mapping[str, Any]) -> Settings:
         return _record(cls, _with_levels(values))
 
-    def unit(self, size: float, voxel: float) -> float:
-        """The millimetres that a length of 1 in the levels stands for, given the subject's size and its voxels'."""
+    def unit(self, subject: Grid) -> float:
+        """The millimetres that a length of 1 in the levels stands for, for a subject that fills this grid."""
         if not self.size:
             return 1.0
-        relative = size / self.size
-        return relative * (voxel / self.voxel / relative) ** _VOXEL_SHARE if self.voxel else relative
+        relative = float(subject.extent.max()) / self.size
+        return relative * (_voxel(subject) / self.voxel / relative) ** _VOXEL_SHARE if self.voxel else relative
+
+    def tolerance(self, subject: Grid) -> float:
+        """`sparsity` in millimetres."""
+        return _SPARSITY_PER_VOXEL * _voxel(subject) if isinstance(self.sparsity, str) else self.sparsity
 
     def changed(self, **values: Any) -> Settings:
         """A copy with these settings replaced. `levels` holds `Level`s or mappings, and replaces all levels."""
@@ -92,6 +100,10 @@ def preset_text(name: str) -> str:
     if name not in names:
         raise InputError(f"there is no preset {name!r}; choose from {', '.join(names)}")
     return (_PRESETS / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def _voxel(grid: Grid) -> float:
+    return grid.voxel_volume ** (1 / grid.ndim)
 
 
 def _with_levels(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,7 +128,7 @@ def _check(record: Any) -> None:
         name, value, kinds = field.name, getattr(record, field.name), _KINDS.get(str(field.type))
         if kinds and (not isinstance(value, kinds) or isinstance(value, bool) != (bool in kinds)):
             raise InputError(f"the setting {name} is {value!r}; it must be of type {field.type}")
-        if name in _CHOICES and value not in _CHOICES[name]:
+        if isinstance(value, str) and name in _CHOICES and value not in _CHOICES[name]:
             raise InputError(f"the setting {name} is {value!r}; choose from {', '.join(_CHOICES[name])}")
         if isinstance(value, int | float) and not 0 <= value < math.inf:
             raise InputError(f"the setting {name} is {value}; it must be finite and not negative")

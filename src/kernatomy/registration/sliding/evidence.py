@@ -16,7 +16,7 @@ from kernatomy.registration.sliding.scores import margins, partition, specks
 
 # Lengths, in units of the subject's size.
 _SPACING = 3.0  # of the partition
-_SMOOTHING = 2.0  # of its boundary
+_SMOOTHING = 2.5  # of its boundary
 
 _PULL = 0.01  # the loss that a voxel must save to leave its region
 _CERTAIN = 0.03  # a saving beyond which more makes no difference

@@ -27,17 +27,6 @@ def merge_groups(
         for total, weights in ((areas, None), (savings, to_host(saving[a][faces] + saving[b][faces]) / 2)):
             sums = np.bincount(pairs, weights, count**2).reshape(count, count)
             total += (sums + sums.T) * grid.voxel_volume / grid.spacing[axis] / side
-    import os
-
-    if os.environ.get("DBG"):
-        print(
-            "   ",
-            np.bincount(labels[use]),
-            "area",
-            areas[np.triu_indices(count, 1)].round(2),
-            "sav",
-            savings[np.triu_indices(count, 1)].round(3),
-        )
     return _agglomerate(areas, savings)
 
 

@@ -5,16 +5,16 @@ import numpy as np
 from kernatomy.compute.device import namespace
 from kernatomy.geometry.partition import Partition
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.registration.levels import Journal, Step, solve_level
+from kernatomy.registration.levels import Journal, solve_level
 from kernatomy.registration.pair import Pair
+from kernatomy.registration.plan import Step
 from kernatomy.registration.sliding.evidence import pointwise_losses, redraw, region_scores
 from kernatomy.registration.sliding.merging import merge_groups
 from kernatomy.registration.sliding.seeds import seed_regions
 
 # Lengths, in units of the subject's size.
 _COARSE = 3.5  # levels with samples at least this far apart find the regions
-_FIRST_REACH, _LAST_REACH = 12.0, 8.0  # of the evidence
-RESTART = 0
+_FIRST_REACH, _LAST_REACH = 12.0, 12.0  # of the evidence
 
 
 def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal: Journal) -> KernelTransform:

@@ -1,0 +1,81 @@
+"""Thin a motion's coefficients, and count what is left."""
+
+from typing import Any
+
+import numpy as np
+
+from kernatomy.compute.convolution import convolver
+from kernatomy.compute.device import namespace, on_device
+from kernatomy.compute.threads import thread_map
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.rescale import rescale
+from kernatomy.kernels.base import Kernel
+from kernatomy.kernels.centres import Centres, bounding_box
+from kernatomy.kernels.expansion import Expansion, KernelTransform
+from kernatomy.kernels.formula import parse_kernel
+from kernatomy.optimize.proximal import l1_proximal, repaired
+from kernatomy.registration.pair import Pair
+from kernatomy.registration.plan import Step
+from kernatomy.registration.samples import UNUSED, Samples
+
+_ITERATIONS = 12
+# Shares of the tolerance. The first picks the centres. The second refits them: as the l1 norm leaves its whole
+# threshold as error at each centre that it keeps, a smaller one there lowers the mean error at no cost in zeros.
+_PICK, _REFIT = 0.8, 0.3
+
+
+def sparsify(motion: KernelTransform, pair: Pair, steps: list[Step], tolerance: float) -> KernelTransform:
+    """The same motion on the subject, to within `tolerance` millimetres along each axis, from few coefficients.
+
+    Each level with slack, and then the last, takes one proximal step towards what those before it have left of the
+    motion. A region's field need only hold where that region is.
+    """
+    goal, xp = motion.deformation, namespace(motion.deformation.fields)
+    grid = pair.grid(steps[-1].centres / 2.5)
+    body = rescale(pair.fixed.body.data, pair.fixed.body.grid, grid) > 0.5
+    owners = Image(xp.where(body, motion.regions.on(grid).data, np.uint8(UNUSED)), grid)
+    thin = KernelTransform(motion.matrix, (), motion.regions)
+    for step in [step for step in steps[:-1] if step.level.slack] + steps[-1:]:
+        lattice, kernel, reached = pair.lattice(step.centres), step.kernel.split().within, thin.deformation
+        if not kernel.stationary:  # the step needs an FFT solve
+            kernel = parse_kernel(step.level.kernel).stretched(step.unit)
+        rest = rescale(goal.fields, goal.lattice, lattice) - rescale(reached.fields, reached.lattice, lattice)
+        along = xp.asarray(np.linalg.inv(lattice.direction), np.float32) @ rest.reshape(*rest.shape[:2], -1)
+        centres = Samples.sort(owners, motion.regions.count, lattice).centres
+        limits = (tolerance, tolerance) if step is steps[-1] else (step.level.slack * tolerance, np.inf)
+        thin = thin.plus(
+            Expansion(lattice, kernel, None, _thinned(along.reshape(rest.shape), centres, kernel, *limits))
+        )
+    return thin
+
+
+def _thinned(fields: np.ndarray, centres: Centres, kernel: Kernel, tolerance: float, limit: float) -> np.ndarray:
+    xp, tasks = namespace(fields), []
+    coefficients, height = xp.zeros_like(fields), float(kernel.profile(np.zeros(1))[0])
+    for region, active in enumerate(centres.active):
+        if active.any():
+            box = bounding_box(active)
+            spectrum, padded = kernel.spectrum(centres.lattice[box], xp)
+            rows: Any = [slice(None)] if on_device(fields) else range(fields.shape[1])
+            tasks += [((region, row, *box), active[box], spectrum / height, padded) for row in rows]
+
+    def thin(task: tuple[Any, np.ndarray, np.ndarray, tuple[int, ...]]) -> None:
+        where, active, spectrum, padded = task
+        target = fields[where]
+        if (active & (abs(target) > tolerance)).any():
+            rough = l1_proximal(target, active, spectrum, padded, _PICK * tolerance, _ITERATIONS)
+            fitted = repaired(rough, target, active, convolver(spectrum, padded), _REFIT * tolerance, limit)
+            coefficients[where] = fitted / height
+
+    thread_map(thin, sorted(tasks, key=lambda task: -task[1].size))
+    return coefficients
+
+
+def zero_counts(level: Expansion, regions: Partition, body: Image) -> tuple[int, int]:
+    """How many coefficients are zero, and how many there are, at centres inside the body and their own region."""
+    lattice: Grid = level.lattice
+    inside, labels = rescale(body.data, body.grid, lattice) > 0.5, regions.on(lattice).data
+    counted = [part[:, inside & (labels == region)] for region, part in enumerate(level.coefficients)]
+    return sum(int((part == 0).sum()) for part in counted), sum(part.size for part in counted)
