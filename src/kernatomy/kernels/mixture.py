@@ -73,9 +73,9 @@ class Mixture:
         return apply
 
 
-def reach(lattice: Grid, distance: float) -> np.ndarray:
+def reach(lattice: Grid, distance: float) -> list[float]:
     """The most steps along each axis between two points that are this many millimetres apart."""
-    return distance * np.linalg.norm(np.linalg.inv(lattice.affine[:-1, :-1]), axis=1)
+    return (distance * np.linalg.norm(np.linalg.inv(lattice.affine[:-1, :-1]), axis=1)).tolist()
 
 
 def world_offsets(lattice: Grid, padded: Sequence[int], xp: Any = np, dtype: Any = np.float32) -> list[Any]:

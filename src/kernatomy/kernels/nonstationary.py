@@ -161,7 +161,8 @@ def _read(image: Image, points: ArrayLike) -> np.ndarray:
 
 def _few_values(data: np.ndarray, most: int) -> list[float]:
     """The distinct values, or nothing if there are more than `most`. Quicker than sorting a large image."""
-    found, rest = [], data.ravel("K")
+    found: list[float] = []
+    rest = data.ravel("K")
     while rest.size and len(found) < most:
         found.append(float(rest[0]))
         rest = rest[rest != rest[0]]

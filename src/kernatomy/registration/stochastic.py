@@ -12,7 +12,7 @@ from kernatomy.registration.levels import Journal, Step, Trace
 from kernatomy.registration.pair import Pair
 
 _WINDOW = 1000.0  # η and τ are for images whose window spans this, which is near Hounsfield units for CT
-_STEP = 0.25  # of the centres' spacing: the most that one iteration moves a centre
+_STEP = 0.25  # of the centres' spacing: the most that an iteration moves a centre, unless the level says
 
 
 def solve_level(
@@ -35,7 +35,7 @@ def solve_level(
         centres.operator(kernel),
         xp.zeros((lattice.ndim, centres.count), np.float32),
         iterations=level.iterations,
-        step=_STEP * step.centres,
+        step=level.step * step.unit or _STEP * step.centres,
         l1=level.l1 * per_unit,
         ridge=level.ridge / step.unit**2,
         threshold=level.threshold * per_unit,

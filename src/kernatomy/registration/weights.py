@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from kernatomy.compute.separable import smooth
 from kernatomy.errors import InputError
@@ -11,19 +12,23 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
 from kernatomy.geometry.rescale import shrink
 
-BONE_WEIGHT = 4.0
+BONE_WEIGHTS = {"lbfgs": 4.0, "subgradient": 0.1}
+"""A wide kernel keeps bone rigid once a solver converges. Plain descent does not: there a narrow one holds bone back."""
+
 _AIR, _LUNG, _BONE = -1000.0, -400.0, 150.0  # Hounsfield units
 _RESTLESS = 150.0  # the deviation over the phases, in Hounsfield units, where moving organs pass
 _VOXELS = 128  # along the longest side of the weight image
 _BONY = 0.12  # the share of dense voxels nearby from which a place is bone; low, so that marrow counts
 
 
-def automatic_weights(fixed: Image, phases: Sequence[Image] = (), *, bone: float = BONE_WEIGHT) -> Image:
-    """A coarse image for `Nonstationary`: `bone` on the skeleton of a CT in Hounsfield units, and 1 elsewhere.
+def automatic_weights(fixed: Image, phases: Sequence[Image] = (), *, solver: str = "lbfgs") -> Image:
+    """A coarse image for `Nonstationary`: the solver's `BONE_WEIGHTS` on the skeleton of a CT, and 1 elsewhere.
 
     Bone is what lies in or next to dense voxels, and is not lung. `phases` are the other scans of a breathing cycle:
     where their values vary much, something dense is passing through, and is no part of the skeleton.
     """
+    if solver not in BONE_WEIGHTS:
+        raise InputError(f"there is no solver {solver!r}; choose from {', '.join(BONE_WEIGHTS)}")
     grid = fixed.grid.with_spacing(np.maximum(fixed.grid.extent.max() / _VOXELS, fixed.grid.spacing))
     values = _hounsfield(fixed)
     coarse = _coarse(values, grid)
@@ -33,7 +38,9 @@ def automatic_weights(fixed: Image, phases: Sequence[Image] = (), *, bone: float
         skeleton &= np.std([coarse, *others], axis=0) < _RESTLESS
     if not skeleton.any():
         raise InputError(f"{fixed.name} shows no bone, over {_BONE:g} HU; give a weight image, or none")
-    return Image(np.where(skeleton, np.float32(bone), np.float32(1)), grid, "the automatic weights")
+    # A point moves with the centres around it, so those just outside the bone must count as bone too.
+    weights = np.where(binary_dilation(skeleton), np.float32(BONE_WEIGHTS[solver]), np.float32(1))
+    return Image(weights, grid, "the automatic weights")
 
 
 def _hounsfield(image: Image) -> Image:
