@@ -3,9 +3,11 @@ import pydicom
 import pytest
 from matplotlib.path import Path as Polygon
 
+from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Deformation
+from kernatomy.io.dicom.structures import read_structures
 from tests.io.samples import (
     AXIAL,
     TILT,
@@ -140,7 +142,25 @@ def test_every_loss_is_told(tmp_path, capsys):
     assert (len(found["top"]), found["far"]) == (3, [])
     assert "top: 2.82 ml of it lie beyond the scan's slices" in warnings
     assert "far: it lies outside the scan" in warnings
+    assert encloses(found["torn"], 26, -1.2, 9)
     assert "torn: it touches places that have no inverse" in warnings
+
+
+@pytest.mark.parametrize("undefined_length", [False, True])
+def test_a_file_is_read_without_observations_and_refused_if_cut_short(tmp_path, undefined_length):
+    path = write_rtstruct(
+        tmp_path / "a.dcm", {"a": ball(5, (0, 0, 0)), "b": ball(5, (9, 0, 0))}, two_scans(tmp_path)[0]
+    )
+    made = pydicom.dcmread(path)
+    del made.RTROIObservationsSequence, made.ApprovalStatus
+    made["ROIContourSequence"].is_undefined_length = undefined_length
+    made.save_as(path)
+    assert [len(structure.contours) for structure in read_structures(path).structures] == [3, 3]
+    whole = path.read_bytes()
+    for kept in range(200, len(whole), 397):
+        path.write_bytes(whole[:kept])
+        with pytest.raises(InputError):
+            read_structures(path)
 
 
 def test_structures_that_do_not_belong_are_refused(tmp_path, capsys):

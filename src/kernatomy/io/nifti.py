@@ -26,7 +26,18 @@ VECTOR, RAS_DISPLACEMENT = 1007, 1006
 
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # in a metre and a micron, by unit code
 _RGB = np.dtype([("R", "u1"), ("G", "u1"), ("B", "u1")])
-_FAULTS: tuple[type[Exception], ...] = isal_zlib.error, igzip.BadGzipFile, EOFError, KeyError, ValueError, OverflowError
+_FAULTS: tuple[Any, ...] = (
+    ImageFileError,
+    HeaderDataError,
+    WrapStructError,
+    MGHError,
+    isal_zlib.error,
+    igzip.BadGzipFile,
+    EOFError,
+    KeyError,
+    ValueError,
+    OverflowError,
+)
 _REPAIRS = logging.getLogger(__name__)  # nibabel's own logger prints
 _REPAIRS.addHandler(logging.NullHandler())
 
@@ -47,7 +58,7 @@ def read(path: Path) -> Voxels:
         affine = _affine(header)
     except InputError:
         raise
-    except (ImageFileError, HeaderDataError, WrapStructError, MGHError, *_FAULTS) as error:
+    except _FAULTS as error:
         raise InputError(f"{path} is damaged, or is not a NIfTI or FreeSurfer volume: {error}") from error
     if dtype.names:
         data = data[..., None].view(np.uint8).reshape(*(*shape, 1, 1, 1)[:4], -1)

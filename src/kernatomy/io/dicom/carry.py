@@ -125,7 +125,7 @@ def _carry_solid(structure: Structure, planes: Grid, transform: Transform, onto:
     elif volumes[~on_scan].any():
         losses.append(f"{volumes[~on_scan].sum():.2f} ml of it lie beyond the scan's slices, and are cut off")
     if any(torn for (_, torn), kept in zip(found, on_scan, strict=True) if kept):
-        losses.append("it touches places that have no inverse, and leaves them out")
+        losses.append("it touches places that have no inverse, and includes only those that it surrounds")
     contours = [part for (parts, _), kept in zip(found, on_scan, strict=True) if kept for part in parts]
     return contours, Outcome(structure.name, before, float(volumes[on_scan].sum()), tuple(losses))
 
@@ -138,4 +138,8 @@ def _cut(depths: Image, transform: Transform, plane: Grid) -> tuple[list[Contour
         return [], False
     unmapped = np.isnan(cloud.offsets[0, 0]).T
     torn = bool(unmapped.any() and (ndimage.binary_dilation(values > 0) & unmapped).any())
+    if torn:  # a seam with the solid all around it is no hole
+        seams, _ = ndimage.label(unmapped)
+        open_seams = seams[ndimage.binary_dilation((values <= 0) & ~unmapped) & unmapped]
+        values[unmapped & ~np.isin(seams, open_seams)] = 1
     return [Contour(CLOSED, plane.to_world(np.pad(outline, [(0, 0), (0, 1)]))) for outline in trace(values)], torn

@@ -157,6 +157,7 @@ def write_dose(total: DoseSum, scan: Scan, path: str | Path) -> None:
     [scaling] = decimals(max(float(np.abs(data).max()), 1e-6) / 2e9)  # below 2³¹, as some readers take it as signed
     signed = bool(data.min() < 0)
     moved = any(term.transform for term in total.terms)
+    unmapped = max(arrival.unmapped_ml for arrival in total.arrivals)
     description = f"Sum of {len(total.terms)} doses" if len(total.terms) > 1 else "Deformed dose"
     dataset = new_object(pydicom.uid.RTDoseStorage, "RTDOSE", description, scan)
     dataset.update(
@@ -179,7 +180,7 @@ def write_dose(total: DoseSum, scan: Scan, path: str | Path) -> None:
             PixelRepresentation=int(signed),
             DoseUnits=first.DoseUnits,
             DoseType=first.DoseType,
-            DoseComment=description,
+            DoseComment=f"{unmapped:.2f} ml have no inverse, and lack dose" if unmapped else description,
             DoseGridScaling=scaling,
             SpatialTransformOfDose="NON_RIGID" if moved else "NONE",
             **({"ReferencedSpatialRegistrationSequence": []} if moved else {}),

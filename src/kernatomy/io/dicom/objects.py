@@ -82,6 +82,13 @@ def opened(path: Path, kind: Kind, **options: Any) -> Iterator[Any]:
         raise InputError(f"{path} is {found.value if found else 'not DICOM'}, and {kind.value} is needed")
     with warnings.catch_warnings(action="ignore"), reading(path, kind):
         dataset = pydicom.dcmread(path, force=True, **options)
+        last = dataset.get_item(max(dataset.keys()), keep_deferred=True)  # pydicom takes a short value as it comes
+        if (
+            isinstance(last, pydicom.dataelem.RawDataElement)
+            and last.value
+            and len(last.value) < last.length < 2**32 - 1
+        ):
+            raise EOFError("it is cut short")
         if "TransferSyntaxUID" not in dataset.file_meta:
             dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
         yield dataset

@@ -44,8 +44,7 @@ def read_structures(path: str | Path) -> StructureSet:
     with opened(Path(path), Kind.STRUCTURES) as dataset:
         drawn = {int(part.ReferencedROINumber): part for part in dataset.ROIContourSequence}
         rois = dataset.StructureSetROISequence
-        # The observations are the file's last part, so a file cut short has none.
-        observations = [copied(part) for part in dataset.RTROIObservationsSequence]
+        observations = [copied(part) for part in dataset.get("RTROIObservationsSequence") or []]
         if len(drawn) != len(dataset.ROIContourSequence) or not drawn.keys() <= {int(roi.ROINumber) for roi in rois}:
             raise InputError(f"{path} has contours whose ROI number is repeated, or belongs to no structure")
         frames = {roi.ReferencedFrameOfReferenceUID for roi in rois}
@@ -106,11 +105,15 @@ def write_structures(structures: StructureSet, scan: Scan, path: str | Path) -> 
             ],
             StructureSetROISequence=rois,
             ROIContourSequence=[_drawing(structure, scan) for structure in structures.structures],
-            RTROIObservationsSequence=list(structures.observations),
+            RTROIObservationsSequence=list(structures.observations) or [_observation(roi.ROINumber) for roi in rois],
             ApprovalStatus="UNAPPROVED",
         )
     )
     save(dataset, Path(path))
+
+
+def _observation(number: int) -> Any:
+    return item(ObservationNumber=number, ReferencedROINumber=number, RTROIInterpretedType="", ROIInterpreter="")
 
 
 def _drawing(structure: Structure, scan: Scan) -> Any:
