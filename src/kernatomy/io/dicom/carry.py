@@ -104,7 +104,7 @@ def _carry_solid(structure: Structure, planes: Grid, transform: Transform, onto:
     lattice = _with_pixel(planes, pixel)
     check_size(Path(f"the structure {structure.name!r}"), covering(lattice, points, 2).shape, "f8")
     depths = solid(outlines, lattice)
-    before = np.count_nonzero(depths.data[:, :, ::2] > 0) * lattice.voxel_volume / 1000
+    before = int(np.count_nonzero(depths.data[:, :, ::2] > 0)) * lattice.voxel_volume / 1000
 
     around = onto.centred(2 * np.array(onto.shape), onto.spacing)  # beyond the scan too, to measure what is cut off
     box = preimage(transform, depths.grid, [around])

@@ -106,11 +106,16 @@ def trace(depths: np.ndarray) -> list[np.ndarray]:
     for points, offsets in zip(*tracer.filled(0, np.inf), strict=True):
         outline, *holes = (np.asarray(points)[start : end - 1] - 1 for start, end in itertools.pairwise(offsets))
         for hole in holes:
-            inner = hole[:, 0].argmin()
-            outer = ((outline - hole[inner]) ** 2).sum(axis=1).argmin()
+            outer = _nearest(outline, hole[0])
+            inner = _nearest(hole, outline[outer])
+            outer = _nearest(outline, hole[inner])
             outline = np.concatenate([outline[: outer + 1], hole[inner:], hole[: inner + 1], outline[outer:]])
         outlines.append(outline)
     return outlines
+
+
+def _nearest(points: np.ndarray, to: np.ndarray) -> int:
+    return int(((points - to) ** 2).sum(axis=1).argmin())
 
 
 def area(outline: np.ndarray) -> np.ndarray:
