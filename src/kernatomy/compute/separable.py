@@ -1,6 +1,7 @@
 """Smoothing and resampling, one axis at a time, as small matrix products."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,26 +17,31 @@ def line_matrix(count: int, places: np.ndarray, sigma: float = 0.0) -> np.ndarra
 
     Each row sums to one, so the ends of the line do not darken.
     """
-    nodes = np.arange(count, dtype=np.float32)
-    places = np.clip(places, 0, count - 1).astype(np.float32)
-    low = np.floor(places)
-    share = (places - low)[:, None]
+    build = _line_matrix if count * len(places) < _WORTH_THREADS else _line_matrix.__wrapped__  # keep only small ones
+    return build(count, np.clip(places, 0, count - 1).astype(np.float32).tobytes(), max(float(sigma), 0.01))
 
-    def bell(centres: np.ndarray) -> np.ndarray:
-        distance = (nodes - np.minimum(centres, count - 1)[:, None]) / np.float32(max(sigma, 0.01))
-        rows = np.exp(-0.5 * np.minimum(distance**2, 20)) * (abs(distance) < 3.3)
-        return rows / rows.sum(1, keepdims=True)
 
-    return (1 - share) * bell(low) + share * bell(low + 1)
+@lru_cache(128)
+def _line_matrix(count: int, packed_places: bytes, sigma: float) -> np.ndarray:
+    places = np.frombuffer(packed_places, np.float32)
+    low, reach = np.floor(places).astype(int), min(int(3.3 * sigma), count)
+    taps = np.arange(-reach, reach + 1)
+    matrix = np.zeros((len(places), count + 2 * reach + 1), np.float32)
+    for centres, share in ((low, 1 - (places - low)), (np.minimum(low + 1, count - 1), places - low)):
+        columns = centres[:, None] + taps
+        bell = np.exp(-0.5 * (taps / sigma) ** 2) * ((columns >= 0) & (columns < count))
+        matrix[np.arange(len(places))[:, None], columns + reach] += bell * (share / bell.sum(1))[:, None]
+    return np.ascontiguousarray(matrix[:, reach : reach + count])
 
 
 def apply_matrices(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
     """Multiply each of the array's last axes by its (new length, old length) matrix. The result is float32."""
-    axes = range(array.ndim - len(matrices), array.ndim)
+    result, axes = array, range(array.ndim - len(matrices), array.ndim)
     # Shrink first and grow last, so that the products in between are small.
     for axis, matrix in sorted(zip(axes, matrices, strict=True), key=lambda pair: len(pair[1]) / pair[1].shape[1]):
-        array = _along(array, matrix, axis)
-    return array
+        if len(matrix) != matrix.shape[1] or abs(matrix - np.eye(len(matrix), dtype=np.float32)).max() > 1e-5:
+            result = _along(result, matrix, axis)
+    return array.astype(np.float32, order="C") if result is array else result
 
 
 def smooth(array: np.ndarray, sigmas: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -42,10 +42,11 @@ def lbfgs(
     together lower the objective by less than `tolerance`, or no step lowers it at all.
     """
     xp = namespace(like)
-    point = xp.zeros((2, like.size), like.dtype)
-    # Rows: past steps, the changes of the gradient over them, and the gradient. Axis 0 holds v and Kv.
-    basis = xp.zeros((2, 2 * memory + 1, like.size), like.dtype)
-    kept: list[int] = []
+    point, trial, slots = xp.zeros((2, like.size), like.dtype), xp.empty((2, like.size), like.dtype), memory + 1
+    # The last gradients, then the last directions, each ring with a row to spare. Axis 0 holds v and Kv.
+    basis = xp.zeros((2, 2 * slots, like.size), like.dtype)
+    gram, unit = np.zeros((2 * slots, 2 * slots)), np.eye(2 * slots)
+    pairs: list[tuple[np.ndarray, np.ndarray]] = []  # steps, and the changes of the gradient, as weights on the basis
 
     def evaluate(pair: np.ndarray) -> tuple[float, np.ndarray]:
         value, force = data_term(pair[1].reshape(like.shape))
@@ -53,51 +54,49 @@ def lbfgs(
 
     value, force = evaluate(point)
     history = [value]
-    for _ in range(iterations):
-        gradient = force.ravel() + ridge * point[0]
-        for half, new in enumerate((gradient, operator(gradient.reshape(like.shape)).ravel())):
-            if kept:
-                xp.subtract(new, basis[half, -1], out=basis[half, memory + kept[-1]])
-            basis[half, -1] = new
-        gram = to_host(basis[0] @ basis[1].T).astype(float)
-        kept = [row for row in kept if gram[row, memory + row] > 0 and gram[memory + row, memory + row] > 0]
-        weights = _two_loop(gram, kept, memory)
-        slope = weights @ gram[:, -1]
+    for iteration in range(iterations):
+        now = iteration % slots
+        gradient = xp.multiply(point[0], ridge, out=basis[0, now])
+        gradient += force.ravel()
+        basis[1, now] = operator(gradient.reshape(like.shape)).ravel()
+        gram[now] = gram[:, now] = to_host(basis[0] @ basis[1, now])
+        curved = [(s, y) for s, y in pairs[-memory:] if s @ gram @ y > 0 and y @ gram @ y > 0]
+        weights = _two_loop(gram, unit[now], curved)
+        slope = weights @ gram[now]
         if not slope < 0:
             break
         direction = xp.asarray(weights, like.dtype) @ basis
         longest = float(max(direction[1].max(), -direction[1].min()))
-        length = min(1.0, 4 * step / longest) if kept else step / longest
+        length = min(1.0, 4 * step / longest) if curved else step / longest
         for _ in range(_TRIALS):
-            trial = point + length * direction
+            xp.multiply(direction, length, out=trial)
+            trial += point
             new_value, force = evaluate(trial)
-            excess = new_value - value - length * slope
             if new_value < value + _SUFFICIENT_DECREASE * length * slope:
                 break
+            excess = new_value - value - length * slope
             length *= float(np.clip(-slope * length / (2 * excess), 0.1, 0.5))  # the minimum of a parabola
         else:
             break
-        row = kept.pop(0) if len(kept) == memory else min(set(range(memory)) - set(kept))
-        kept.append(row)
-        xp.multiply(direction, length, out=basis[:, row])
-        point, value = trial, new_value
+        row, products = slots + now, gram @ weights
+        basis[:, row], products[row] = direction, weights @ products
+        gram[row] = gram[:, row] = products
+        pairs.append((length * unit[row], unit[(now + 1) % slots] - unit[now]))
+        point, trial, value = trial, point, new_value
         history.append(value)
         if len(history) > 4 and history[-3] - value < tolerance:
             break
     return Solution(point[0].reshape(like.shape), point[1].reshape(like.shape), history)
 
 
-def _two_loop(gram: np.ndarray, kept: list[int], memory: int) -> np.ndarray:
-    """The L-BFGS direction as weights on the basis, from the basis's inner products alone."""
-    weights = np.zeros(len(gram))
-    weights[-1] = -1
-    shares = {}
-    for row in reversed(kept):
-        shares[row] = weights @ gram[:, row] / gram[row, memory + row]
-        weights[memory + row] -= shares[row]
-    if kept:
-        change = memory + kept[-1]
-        weights *= gram[kept[-1], change] / gram[change, change]
-    for row in kept:
-        weights[row] += shares[row] - weights @ gram[:, memory + row] / gram[row, memory + row]
-    return weights
+def _two_loop(gram: np.ndarray, gradient: np.ndarray, pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The L-BFGS direction. All vectors are weights on a basis whose inner products are `gram`."""
+    direction, shares = -gradient, []
+    for s, y in reversed(pairs):
+        shares.append(s @ gram @ direction / (s @ gram @ y))
+        direction = direction - shares[-1] * y
+    for s, y in pairs[-1:]:
+        direction = direction * (s @ gram @ y) / (y @ gram @ y)
+    for (s, y), share in zip(pairs, reversed(shares), strict=True):
+        direction = direction + (share - y @ gram @ direction / (s @ gram @ y)) * s
+    return direction

@@ -4,12 +4,12 @@
 centre, and c is zero wherever it is strictly within. So sparsity has a unit: that of u.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from kernatomy.compute.convolution import convolver
 from kernatomy.compute.device import namespace
+from kernatomy.compute.diagonal import Diagonal
 
 _PENALTY = 0.45  # ADMM's ρ, for a kernel with k(x, x) = 1
 _RELAXATION = 1.8
@@ -18,30 +18,23 @@ _ROUNDS = 25
 
 
 def l1_proximal(
-    target: np.ndarray,
-    active: np.ndarray,
-    spectrum: np.ndarray,
-    padded: Sequence[int],
-    tolerance: float,
-    iterations: int,
+    target: np.ndarray, active: np.ndarray, gram: Diagonal, tolerance: float, iterations: int
 ) -> np.ndarray:
-    """The c above for u = `target` and ε = `tolerance`, with centres where `active` holds in a box of a lattice.
+    """The c above for u = `target`, K = `gram` and ε = `tolerance`, with centres where `active` holds in a box.
 
-    K is the convolution with this spectrum. ADMM alternates a solve by FFT, on the padded box, with a soft threshold.
+    ADMM alternates a solve on the padded box, where K is diagonal, with a soft threshold.
     """
-    xp, box = namespace(target), (..., *map(slice, active.shape))
-    solve = convolver(_RELAXATION * _PENALTY / (spectrum + _PENALTY), padded)
-    pull, threshold = target / _PENALTY, xp.where(active, np.float32(tolerance / _PENALTY), np.float32(np.inf))
-    sparse = xp.zeros_like(target)
-    dual = xp.zeros((*target.shape[: -active.ndim], *padded), target.dtype)  # tends to Kc / ρ
-    dual[box] = pull - xp.clip(pull, -tolerance / _PENALTY, tolerance / _PENALTY)
+    xp = namespace(target)
+    share = _RELAXATION * _PENALTY / (gram.eigenvalues + _PENALTY)
+    pull, high = target / _PENALTY, xp.where(active, np.float32(tolerance / _PENALTY), np.float32(np.inf))
+    low, sparse, present = -high, xp.zeros_like(target), 0.0
+    dual = gram.forward(pull - xp.clip(pull, -tolerance / _PENALTY, tolerance / _PENALTY))  # tends to Kc / ρ
     for _ in range(iterations):
-        wanted = dual.copy()
-        wanted[box] += sparse
-        dual -= solve(wanted)
-        trial = pull - dual[box] + (1 - _RELAXATION) * sparse
-        sparse = trial - xp.clip(trial, -threshold, threshold)
-        dual[box] = pull - trial + sparse
+        dual -= share * (dual + present)
+        trial = pull - gram.backward(dual.copy()) + (1 - _RELAXATION) * sparse
+        sparse = trial - xp.minimum(xp.maximum(trial, low), high)
+        before, present = present, gram.forward(sparse)
+        dual += present - (1 - _RELAXATION) * before
     return sparse
 
 

@@ -95,7 +95,9 @@ def register(
         subject = pair.fixed.image.grid
         tolerance = settings.tolerance(subject)
         settings = settings.changed(loss=loss, sparsity=tolerance)
-        steps = plan(settings, subject, kernel, automatic_weights(fixed) if isinstance(weights, str) else weights)
+        if isinstance(weights, str):
+            weights = automatic_weights(fixed, solver=settings.solver)
+        steps = plan(settings, subject, kernel, weights)
         given = _given_regions(regions or steps[-1].kernel.split().regions, fixed, settings)
         journal = Journal(len(steps), progress)
         start = KernelTransform(matrix, (), given or Partition.whole(subject.ndim))

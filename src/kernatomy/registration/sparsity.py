@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.convolution import convolver
 from kernatomy.compute.device import namespace, on_device
+from kernatomy.compute.diagonal import Diagonal
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -13,6 +13,7 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.centres import Centres, bounding_box
+from kernatomy.kernels.diagonal import diagonalised
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.optimize.proximal import l1_proximal, repaired
@@ -57,17 +58,16 @@ def _thinned(fields: np.ndarray, centres: Centres, kernel: Kernel, tolerance: fl
     for region, active in enumerate(centres.active):
         if active.any():
             box = bounding_box(active)
-            spectrum, padded = kernel.spectrum(centres.lattice[box], xp)
+            gram = diagonalised((1 / height) * kernel, centres.lattice[box], xp)
             rows: Any = [slice(None)] if on_device(fields) else range(fields.shape[1])
-            tasks += [((region, row, *box), active[box], spectrum / height, padded) for row in rows]
+            tasks += [((region, row, *box), active[box], gram) for row in rows]
 
-    def thin(task: tuple[Any, np.ndarray, np.ndarray, tuple[int, ...]]) -> None:
-        where, active, spectrum, padded = task
-        target = fields[where]
+    def thin(task: tuple[Any, np.ndarray, Diagonal]) -> None:
+        where, active, gram = task
+        target = xp.ascontiguousarray(fields[where])
         if (active & (abs(target) > tolerance)).any():
-            rough = l1_proximal(target, active, spectrum, padded, _PICK * tolerance, _ITERATIONS)
-            fitted = repaired(rough, target, active, convolver(spectrum, padded), _REFIT * tolerance, limit)
-            coefficients[where] = fitted / height
+            rough = l1_proximal(target, active, gram, _PICK * tolerance, _ITERATIONS)
+            coefficients[where] = repaired(rough, target, active, gram, _REFIT * tolerance, limit) / height
 
     thread_map(thin, sorted(tasks, key=lambda task: -task[1].size))
     return coefficients

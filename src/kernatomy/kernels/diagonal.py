@@ -1,0 +1,27 @@
+"""A stationary kernel's Gram matrix on a lattice, in the basis that makes it diagonal."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kernatomy.compute.convolution import backward, forward
+from kernatomy.compute.diagonal import Diagonal, even_convolution
+from kernatomy.geometry.grid import Grid
+from kernatomy.kernels.base import Kernel, Operator
+
+_LONGEST = 200  # points along an axis, beyond which the FFT is quicker than a matrix
+
+
+def diagonalised(kernel: Kernel, lattice: Grid, xp: Any = np) -> Diagonal:
+    upright = np.allclose(lattice.direction.T @ lattice.direction, np.eye(lattice.ndim), atol=1e-5)
+    if upright and max(lattice.shape) <= _LONGEST:
+        taps = np.minimum(np.ceil(kernel.support / lattice.spacing), lattice.shape).astype(int).tolist()
+        steps = xp.ix_(*[xp.arange(n, dtype=np.float32) * float(s) for n, s in zip(taps, lattice.spacing, strict=True)])
+        return even_convolution(kernel.profile(xp.sqrt(sum(step**2 for step in steps))), lattice.shape, xp)
+    eigenvalues, padded = kernel.spectrum(lattice, xp)
+    return Diagonal(partial(forward, padded=padded), partial(backward, padded=padded, shape=lattice.shape), eigenvalues)
+
+
+def lattice_operator(kernel: Kernel, lattice: Grid, xp: Any = np) -> Operator:
+    return diagonalised(kernel, lattice, xp) if kernel.stationary else kernel.operator(lattice, xp)
