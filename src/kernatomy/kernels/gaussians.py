@@ -10,9 +10,11 @@ import numpy as np
 from kernatomy.kernels.base import Kernel
 
 # Saved transforms are evaluated with this fit, so these numbers are part of the file format.
-_WIDTHS = 2 ** (-np.arange(8, 80) / 8)  # of the kernel's support
+_OCTAVE = 8  # widths
+_WIDTHS = 2 ** -np.arange(1, 10, 1 / _OCTAVE)  # of the kernel's support
 _DISTANCES = np.linspace(0, 1.25, 400) ** 2  # likewise; dense near the cusp
 _PEAK_WEIGHT = 1e3
+_SLACK = 1.05
 _NEGLIGIBLE = 1e-7
 
 
@@ -31,8 +33,11 @@ class GaussianSum:
         weights = np.where(_DISTANCES == 0, _PEAK_WEIGHT, 1)
         values = kernel.profile(kernel.support * _DISTANCES)
         bells = np.exp(-((_DISTANCES[:, None] / _WIDTHS) ** 2))
-        heights = nnls(weights[:, None] * bells, weights * values / values[0], maxiter=10_000)[0]
-        kept = heights > _NEGLIGIBLE
+        wanted, counts = weights * values / values[0], range(_OCTAVE, len(_WIDTHS) + 1, _OCTAVE)
+        fits = [nnls(weights[:, None] * bells[:, :count], wanted, maxiter=10_000) for count in counts]
+        # Narrow terms make motion rough, so only as many octaves are used as the profile needs.
+        heights = next(heights for heights, misfit in fits if misfit <= _SLACK * fits[-1][1] + _NEGLIGIBLE)
+        kept = np.flatnonzero(heights > _NEGLIGIBLE)
         heights = heights[kept] * values[0] / heights[kept].sum()
         return cls(tuple(heights.tolist()), tuple((kernel.support * _WIDTHS[kept]).tolist()))
 

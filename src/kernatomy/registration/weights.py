@@ -13,7 +13,7 @@ from kernatomy.geometry.resample import resample
 from kernatomy.geometry.rescale import shrink
 
 BONE_WEIGHTS = {"lbfgs": 4.0, "subgradient": 0.1}
-"""A wide kernel keeps bone rigid once a solver converges. Plain descent does not: there a narrow one holds bone back."""
+"""A wide kernel keeps bone rigid if the solver converges. Plain descent does not, and a narrow one holds bone back."""
 
 _AIR, _LUNG, _BONE = -1000.0, -400.0, 150.0  # Hounsfield units
 _RESTLESS = 150.0  # the deviation over the phases, in Hounsfield units, where moving organs pass
