@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,7 @@ from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
 from kernatomy.registration.normalisation import normalised
 
-_PATCH = 0.45  # samples: the deviation of the Gaussian that makes a patch
-_NEARBY = 1.5  # samples: likewise, of the surroundings with which its edges are compared
-_OWN = 0.5  # the patch's own share in that comparison
+_NEARBY = 1.0  # samples: how much wider are the surroundings with which a patch's edges are compared
 _FLOOR = 0.003  # of the range of values, per sample: gentler slopes are not magnified
 
 
@@ -44,20 +43,21 @@ def gradients(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return slopes
 
 
-def self_similarity(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def self_similarity(values: np.ndarray, steps: np.ndarray, patch: float = 0.45) -> np.ndarray:
     """How unlike its neighbours each patch is, in every direction, over how much that is nearby.
 
     MIND compares a patch with those a step r away. To first order that distance is rᵀJr, where J is the patch's mean
     of ∇v∇vᵀ. The channels are the d(d + 1)/2 entries of J, weighted so that their distance is that of the matrices.
-    They keep where edges are and how they lie, and forget their sign and their height.
+    They keep where edges are and how they lie, and forget their sign and their height. `patch` is the deviation,
+    in samples, of the Gaussian that makes a patch.
     """
     xp, slopes = namespace(values), gradients(values, steps)
     entries = list(itertools.combinations_with_replacement(range(values.ndim), 2))
     tensor = xp.empty((len(entries), *values.shape), np.float32)
     for channel, (a, b) in enumerate(entries):
-        tensor[channel] = smooth(slopes[a] * slopes[b], _PATCH * steps) * (1 if a == b else 2**0.5)
+        tensor[channel] = smooth(slopes[a] * slopes[b], patch * steps) * (1 if a == b else 2**0.5)
     energy = sum(tensor[entries.index((a, a))] for a in range(values.ndim))
-    tensor /= _OWN * energy + (1 - _OWN) * smooth(energy, _NEARBY * steps) + _FLOOR**2
+    tensor /= smooth(energy, (patch + _NEARBY) * steps) + _FLOOR**2
     return tensor
 
 
@@ -65,5 +65,11 @@ LOSSES = {
     "squared": Loss(raw, np.inf, 25.0, True),
     "charbonnier": Loss(raw, 0.1, 25.0, True),
     "normalised": Loss(normalised, 0.6, 0.8, False),
-    "mind": Loss(self_similarity, 0.3, 1.0, False, directional=True),
+    "mind": Loss(self_similarity, 0.3, 1.0, False, usual=0.08, directional=True),
 }
+
+
+def loss_named(name: str, ndim: int) -> Loss:
+    if name == "mind" and ndim == 2:  # a flat patch must be wider to hold as many samples, and its loss is lower
+        return replace(LOSSES[name], features=partial(self_similarity, patch=1.2), usual=0.03)
+    return LOSSES[name]

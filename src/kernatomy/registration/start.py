@@ -6,7 +6,7 @@ from kernatomy.compute.separable import smooth
 from kernatomy.geometry.transform import Affine
 from kernatomy.registration.contrast import opposed_share, turned
 from kernatomy.registration.linear import about, refine
-from kernatomy.registration.losses import LOSSES
+from kernatomy.registration.losses import loss_named
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.scans import Scan
 from kernatomy.registration.search import placements, rotations
@@ -35,9 +35,10 @@ def align(fixed: Scan, moving: Scan, loss: str, model: str | np.ndarray) -> tupl
             loss = "mind" if opposed_share(sketches, best) > _OPPOSED else "normalised"
         if search:
             matrix = sketches.oriented(_plainest(sketches, best))
-    if LOSSES[loss].directional:
+    chosen = loss_named(loss, fixed.whole.ndim)
+    if chosen.directional:
         moving = turned(moving, matrix[:-1, :-1] @ fixed.image.grid.direction)
-    return loss, Pair(fixed, moving, LOSSES[loss]), matrix
+    return loss, Pair(fixed, moving, chosen), matrix
 
 
 def _best_fit(sketches: Sketches, model: str) -> np.ndarray:
