@@ -16,6 +16,8 @@ from kernatomy.registration.contact import ContactTerm
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.plan import Step
 
+_THICKNESS = 0.4
+
 Progress = Callable[[str, float], None]
 """Takes the present stage, and the share of the work that is done."""
 
@@ -53,11 +55,14 @@ def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journa
         kernel = RegionKernel(kernel, motion.regions)
     term = pair.image_term(step.spacing, lattice, motion.deformation)
     centres, count = term.samples.centres, len(term.samples.voxels)
-    spacing = float(pair.views(step.spacing)[0].grid.spacing.min())
+    grid = pair.views(step.spacing)[0].grid
+    spacing = float(grid.spacing.min())
     zero = namespace(centres.active).zeros((lattice.ndim, centres.count), np.float32)
     at_zero = term(zero)
     # The noisier the pair, the more the priors count, as they would in a posterior.
     noise = at_zero[0] / count / pair.loss.usual
+    # A sample of a thick slice stands for more tissue than the level's cube, and counts for more.
+    noise *= min(1.0, (step.spacing or spacing) ** lattice.ndim / grid.voxel_volume) ** _THICKNESS
     touching = step.level.contact and motion.regions.count > 1
     contact = touching and ContactTerm(pair, motion.deformation, centres, step.unit, step.level.contact)
     pending = [at_zero]

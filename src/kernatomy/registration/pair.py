@@ -19,7 +19,6 @@ from kernatomy.registration.objective import ImageTerm
 from kernatomy.registration.samples import UNUSED, Samples
 from kernatomy.registration.scans import Scan
 
-_RIM = 1.0  # samples
 _OUTLINE_POINTS = 100  # along the longest side
 
 
@@ -66,12 +65,7 @@ class Pair:
         rough = grid if moving.valid else grid.with_spacing(np.maximum(grid.spacing, fixed.size / _OUTLINE_POINTS))
         cloud = Cloud.of_grid(rough, xp)
         motion.advance(cloud)
-        # The rims of two scans' features look alike, and would hold back tissue that leaves the field of view.
-        extent = moving.whole.extent
-        inner = moving.whole.centred(np.ones(grid.ndim), extent - 2 * np.minimum(_RIM * grid.spacing.min(), extent / 8))
-        seen = cloud.read_linear(Image(xp.ones(inner.shape, np.float32), inner), 0)
-        if moving.valid:
-            seen *= cloud.read_linear(moving.valid, 0)
+        seen = cloud.read_linear(moving.seen, 0)
         use = rescale(rescale(fixed.body.data, fixed.body.grid, rough) * seen, rough, grid) > 0.5
         return use & (shrink(fixed.valid.data, fixed.valid.grid, grid) > 0.5) if fixed.valid else use
 
