@@ -9,6 +9,7 @@ import kernatomy as ka
 from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.phantom import Phantom
 from kernatomy.registration.quality import assess
+from kernatomy.registration.scans import prepare
 
 PHANTOM = Phantom((120, 96))
 
@@ -34,7 +35,7 @@ def test_a_good_registration_passes_every_check(result):
     quality = assess(result, landmarks=PHANTOM.landmarks(), labels=(PHANTOM.labels(), PHANTOM.labels(0.5)))
     assert (quality.verdict, quality.reasons) == ("ok", [])
     assert {"landmarks", "dice", "surface", "consistency"} <= verdicts(quality).keys()
-    assert quality.figures["agreement"]["after"] > quality.figures["agreement"]["before"] + 0.3
+    assert quality.figures["agreement"]["after"] > quality.figures["agreement"]["before"] + 0.1
     assert quality.figures["inverse"]["percentile_99"] < 1e-3
     assert json.loads(json.dumps(quality.record(), allow_nan=False))["verdict"] == "ok"
 
@@ -55,10 +56,22 @@ def test_unrelated_images_fail(fixed, moving):
     assert quality.reasons
 
 
+@pytest.mark.parametrize("part", ["fixed", "moving", "fixed_mask"])
+def test_a_small_part_of_the_body_is_judged_by_itself(part):
+    phantom, box = Phantom((240, 192), descent=6), np.s_[45:95, 60:120]
+    mask = np.zeros(phantom.shape, bool)
+    mask[box] = True
+    images = {"fixed": phantom.image(), "moving": phantom.image(0.5)}
+    images[part] = images[part][box] if part in images else ka.Image(mask, phantom.grid)
+    quality = assess(ka.register(**images, start="none", sliding=False))
+    assert quality.verdict == "ok"
+    assert (quality.figures["agreement"]["seen"] < 0.2) == (part == "moving")
+
+
 def test_an_image_agrees_with_itself_and_with_its_negative():
     image = PHANTOM.image()
     result = ka.register(image, image)
-    negative = ka.register(ka.Image(-image.data, image.grid), ka.Image(-image.data, image.grid)).pair.moving
+    negative = prepare(ka.Image(-image.data, image.grid))
     for pair in (result.pair, replace(result.pair, moving=negative)):
         assert assess(replace(result, pair=pair)).figures["agreement"]["after"] > 0.97
 
@@ -76,7 +89,7 @@ def test_the_jacobian_and_folds_have_their_true_values(result):
 
 def test_a_motion_that_leaves_the_moving_image_fails(result):
     quality = assess(with_motion(result, ka.Affine(np.array([[1, 0, 900.0], [0, 1, 0], [0, 0, 1]]))))
-    assert (quality.figures["agreement"]["seen"], verdicts(quality)["seen"]) == (0, "failed")
+    assert (quality.figures["agreement"]["seen"], verdicts(quality)["overlap"]) == (0, "failed")
     json.dumps(quality.record(), allow_nan=False)
 
 

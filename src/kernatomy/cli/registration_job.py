@@ -88,6 +88,8 @@ def summary_lines(record: dict[str, Any], output: Path) -> list[str]:
     """What the terminal says of a run."""
     figures = record["quality"]
     lines = [f"Verdict: {record['verdict']}", *(f"  {reason}" for reason in record["reasons"])]
+    if (seen := figures["agreement"]["seen"]) < 0.8 and record["verdict"] != "failed":
+        lines.append(f"Only {seen:.0%} of the fixed body lands in the moving image; the rest is not measured.")
     if (landmarks := figures.get("landmarks")) and landmarks["after"]:
         groups = landmarks.get("groups", {})
         each = ", ".join(f"{name} {part['after']['mean']:.2f}" for name, part in groups.items() if part["after"])

@@ -21,9 +21,9 @@ from kernatomy.io.points import read_points
 from kernatomy.io.provenance import versions
 from kernatomy.io.tables import write_table
 from kernatomy.io.transforms import write_transform
+from kernatomy.registration.agreement import subject
 from kernatomy.registration.cycle import Cycle
 from kernatomy.registration.levels import Progress
-from kernatomy.registration.quality import subject
 from kernatomy.registration.series import each_phase
 from kernatomy.registration.stages import part_of
 
@@ -71,7 +71,7 @@ def run_series(job: SeriesJob, output: Path, threads: int | None, progress: Prog
                 folder = scratch / folders[k]
                 record = Outcome(result, quality, phases[k]).write(job.write, folder, output / folders[k], None)
                 write_json(record | {"fixed": reference.name, "moving": phases[k].name}, folder / "run.json")
-                done[k], body = (result.transform, quality), subject(result)
+                done[k], body = (result.transform, quality), subject(result.pair.fixed)
             transforms, qualities = zip(*(done[k] for k in range(len(phases))), strict=True)
             cycle, order = Cycle(reference, tuple(phases), transforms, qualities), [job.reference, *numbers]
             registered = time.perf_counter()

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kernatomy.compute.device import to_host
 from kernatomy.compute.threads import thread_map, use_threads
 from kernatomy.geometry.image import Image
-from kernatomy.geometry.resample import resample
 from kernatomy.geometry.transform import Transform, determinant
-from kernatomy.registration.agreement import agreement
+from kernatomy.registration.agreement import agreement, subject
 from kernatomy.registration.coverage import gap_and_overlap
 from kernatomy.registration.inverse import invert
 from kernatomy.registration.label_overlap import label_scores
@@ -54,10 +52,9 @@ def assess(
 ) -> Quality:
     """Measure a registration, and call it ok, doubtful or failed. `labels` are the fixed and the moving label map."""
     transform, fixed, moving = result.transform, result.pair.fixed, result.pair.moving
-    body = subject(result)
     tasks = (
         lambda: {"agreement": asdict(agreement(fixed, moving, transform))},
-        lambda: _of_motion(result, body),
+        lambda: _of_motion(result, subject(fixed)),
     )
     with use_threads(None):
         first, second = thread_map(lambda task: task(), tasks)
@@ -68,17 +65,6 @@ def assess(
         if labels:
             figures["labels"] = [asdict(score) for score in label_scores(transform, *labels, transform.fixed)]
     return Quality(figures, judge(figures))
-
-
-def subject(result: Registration) -> Image:
-    """A coarse mask of what was aligned: the fixed image's body, within the fixed mask if there is one."""
-    scan = result.pair.fixed
-    inside = to_host(scan.body.data) > 0.5
-    if scan.valid:
-        valid = Image(to_host(scan.valid.data), scan.valid.grid)
-        masked = inside & (resample(valid, None, scan.body.grid, fill=0).data > 0.5)
-        inside = masked if masked.any() else inside
-    return Image(inside, scan.body.grid)
 
 
 def _of_motion(result: Registration, body: Image) -> dict[str, Any]:

@@ -9,11 +9,11 @@ Verdict = Literal["ok", "doubtful", "failed"]
 VERDICTS: tuple[Verdict, ...] = ("ok", "doubtful", "failed")
 
 # The limits past which a figure is doubtful, and past which it has failed.
-_AGREEMENT = 0.2, 0.1
-_SEEN = 0.5, 0.1
-_DISTORTION = 0.45, 0.7
+_AGREEMENT = 0.28, 0.2
+_OVERLAP = 0.5, 0.3
+_DISTORTION = 0.5, 0.8
 _FOLDED = 0.005, 0.05
-_UNTILED = 0.02, 0.2
+_UNTILED = 0.04, 0.15
 _DICE = 0.8
 
 
@@ -47,10 +47,10 @@ def judge(figures: dict[str, Any]) -> list[Check]:
             "The images agree by only {} once aligned; they may not show the same anatomy.",
         ),
         _check(
-            ("seen", "Body seen in both images", "{:.0%}", "kernatomy"),
-            agreement["seen"],
-            _SEEN,
-            "Only {} of the fixed image's body lands in the moving image; the rest is not measured.",
+            ("overlap", "Overlap of the two bodies", "{:.0%}", "kernatomy"),
+            agreement["overlap"],
+            _OVERLAP,
+            "The scans share only {} of the smaller body, which is too little to align them by.",
         ),
         _check(
             ("distortion", "Deviation of the log Jacobian", "{:.2f}", "kernatomy"),
@@ -68,7 +68,7 @@ def judge(figures: dict[str, Any]) -> list[Check]:
             ("untiled", "Gapped or doubly covered volume", "{:.2%}", "kernatomy"),
             sliding["gapped_share"] + sliding["doubled_share"],
             _UNTILED,
-            "The motion leaves {} of the body in gaps or covered twice.",
+            "The motion leaves {} of the body in gaps or covered twice; the preset smooth cannot tear.",
         ),
         _check(
             ("consistency", "Inverse consistency, 99th percentile", "{:.2f} mm", "TG-132: the largest voxel side"),

@@ -15,6 +15,7 @@ from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import determinant
 from kernatomy.io.boxes import corners
+from kernatomy.registration.agreement import on_host
 from kernatomy.registration.register import Registration
 from kernatomy.report.page import data_uri
 
@@ -29,6 +30,8 @@ _VIEWS = {
     "Coronal": ([[0, 1, 0], [0, 0, -1], [1, 0, 0]], "RS"),
     "Sagittal": ([[1, 0, 0], [0, 0, -1], [0, 1, 0]], "AS"),
 }
+
+Shown = tuple[Image, Image]  # a scan's values, and where they were compared
 
 
 @dataclass(frozen=True)
@@ -62,11 +65,11 @@ class Plane:
 
 def planes(result: Registration) -> list[Plane]:
     """Three planes of several slices through the fixed image's subject, or the one picture of a 2-D pair."""
-    scans = result.pair.fixed, result.pair.moving
-    images = (*(scan.image for scan in scans), scans[0].body)
-    fixed, moving, body = (Image(np.ascontiguousarray(to_host(i.data), np.float32), i.grid) for i in images)
-    ndim, box = fixed.grid.ndim, corners(fixed.grid)
-    centre, extent = fixed.grid.centre, np.ptp(box, axis=0)
+    pair = result.pair
+    fixed, moving = ((on_host(scan.image), on_host(scan.seen)) for scan in (pair.fixed, pair.moving))
+    body, cropped = on_host(pair.fixed.body), pair.fixed.image.grid
+    ndim, box = cropped.ndim, corners(cropped)
+    centre, extent = cropped.centre, np.ptp(box, axis=0)
     pixel = extent.max() / _PIXELS[ndim]
     views = _VIEWS if ndim == 3 else {"": ([[0, 1], [1, 0]], "")}
 
@@ -83,12 +86,12 @@ def planes(result: Registration) -> list[Plane]:
     return [plane(name) for name in views]
 
 
-def _slice(result: Registration, grid: Grid, fixed: Image, moving: Image, body: Image) -> Slice:
+def _slice(result: Registration, grid: Grid, fixed: Shown, moving: Shown, body: Image) -> Slice:
     shape, still, moved = grid.shape[-2:], Cloud.of_grid(grid), result.transform.moved(grid)
     inside = (still.read_linear(body, 0) > 0.5).reshape(shape)
     greys = [
-        np.clip(255 * cloud.read_linear(image, 0), 0, 255).reshape(shape)
-        for cloud, image in ((still, fixed), (still, moving), (moved, moving))
+        (255 * np.clip(cloud.read_linear(image, 0), 0, 1) * (cloud.read_linear(seen, 0) > 0.5)).reshape(shape)
+        for cloud, (image, seen) in ((still, fixed), (still, moving), (moved, moving))
     ]
     half = grid[(slice(None, None, 2),) * grid.ndim]
     ratios = determinant(result.transform.jacobian(half.points())).reshape(half.shape[-2:])
