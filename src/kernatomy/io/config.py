@@ -8,19 +8,19 @@ from typing import Any
 
 from kernatomy.errors import InputError
 from kernatomy.io.atomic import atomic_path
-from kernatomy.registration.settings import Settings
+from kernatomy.registration.settings import Settings, preset_text
 
 
 def read_config(path: str | Path, base: Settings) -> Settings:
     """`base` with the settings that a TOML file names. `levels`, if it is there, replaces all levels."""
-    values = read_toml(path)
+    values = _read_toml(path)
     try:
-        return base.changed(**values)
+        return Settings.from_mapping(vars(base) | values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
+def _read_toml(path: str | Path) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except FileNotFoundError as error:
@@ -31,11 +31,19 @@ def read_toml(path: str | Path) -> dict[str, Any]:
 
 def write_config(settings: Settings, path: str | Path) -> None:
     """Write every setting, so that the file means the same over any preset."""
-
-    def entries(values: dict[str, Any]) -> list[str]:
-        return [f"{name} = {json.dumps(value)}" for name, value in values.items()]
-
     values = dataclasses.asdict(settings)
-    levels = [f"    {{ {', '.join(entries(level))} }}," for level in values.pop("levels")]
+    levels = [f"    {{ {', '.join(_entries(level))} }}," for level in values.pop("levels")]
     with atomic_path(Path(path)) as scratch:
-        scratch.write_text("\n".join([*entries(values), "levels = [", *levels, "]", ""]), encoding="utf-8")
+        scratch.write_text("\n".join([*_entries(values), "levels = [", *levels, "]", ""]), encoding="utf-8")
+
+
+def preset_config(name: str) -> str:
+    """A preset's file, with the settings that it leaves unsaid, so that it too means the same over any preset."""
+    text = preset_text(name)
+    said, values = tomllib.loads(text), vars(Settings.preset(name))
+    unsaid = _entries({key: value for key, value in values.items() if key not in said})
+    return "\n".join([*unsaid, "", text]) if unsaid else text
+
+
+def _entries(values: dict[str, Any]) -> list[str]:
+    return [f"{name} = {json.dumps(value)}" for name, value in values.items()]

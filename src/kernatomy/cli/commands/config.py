@@ -7,6 +7,6 @@ def command(
     preset: Annotated[str, typer.Argument(metavar="PRESET", help="default, fast, smooth or paper.")] = "default",
 ) -> None:
     """Print a preset as TOML, to edit and pass to `register --config`."""
-    from kernatomy.registration.settings import preset_text
+    from kernatomy.io.config import preset_config
 
-    print(preset_text(preset), end="")
+    print(preset_config(preset), end="")
