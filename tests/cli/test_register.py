@@ -6,11 +6,12 @@ import pytest
 import SimpleITK as sitk
 
 import kernatomy as ka
+from kernatomy.io.dicom.spatial import read_registration
 from kernatomy.io.fields import read_field
 from kernatomy.io.transforms import read_transform
 from kernatomy.registration.phantom import Phantom
 from tests.cli.scans import PHANTOM, contents, record, start, wait_until_writing, write_landmarks, write_pair
-from tests.io.samples import refusal, run
+from tests.io.samples import refusal, run, write_series
 
 
 @pytest.fixture(scope="module")
@@ -185,3 +186,14 @@ def test_a_field_alone_imports_no_needless_library(pair, tmp_path):
     modules = set(start("register", *pair, "-o", tmp_path, "--write", "field", before=listing).communicate()[1].split())
     assert "numba" in modules
     assert not modules & {"matplotlib", "SimpleITK", "sklearn", "pandas", "polars", "rich", "jinja2", "joblib"}
+
+
+def test_dicom_in_and_out(tmp_path):
+    phantom = Phantom((24, 18, 18))
+    scans = [tmp_path / "exhale", tmp_path / "inhale"]
+    for folder, phase in zip(scans, (0, 0.5), strict=True):
+        write_series(folder, ka.Image(phantom.image(phase).data + 1100, phantom.grid))
+    assert run("register", *scans, "-o", tmp_path / "out", "--write", "dicom", "--preset", "fast") == 0
+    theirs, grid = read_registration(tmp_path / "out/registration.dcm")
+    points = grid.points()
+    np.testing.assert_allclose(theirs(points), read_transform(tmp_path / "out/transform.npz")(points), atol=1e-2)

@@ -35,7 +35,7 @@ def test_one_4d_file(tmp_path):
     phantom = Phantom((32, 24, 24))
     stack = np.stack([phantom.image(phase).data for phase in (0, 0.5)], -1)
     nibabel.Nifti1Image(stack, np.diag([-1, -1, 1, 1]) @ phantom.grid.affine).to_filename(tmp_path / "cycle.nii")
-    assert run("series", tmp_path / "cycle.nii", "-o", tmp_path) == 0
+    assert run("series", tmp_path / "cycle.nii", "-o", tmp_path, "--preset", "fast") == 0
     ventilation = ka.read_image(tmp_path / "ventilation.nii.gz")
     assert ventilation.grid.matches(phantom.grid)
     assert 0.05 < np.nanmedian(ventilation.data[phantom.labels().data == 1]) < 0.25

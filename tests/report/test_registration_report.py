@@ -18,7 +18,7 @@ PHANTOM = Phantom((40, 30, 32))
 @pytest.fixture(scope="module")
 def result():
     fixed = replace(PHANTOM.image(), name=HOSTILE).transposed((2, 0, 1))[::-1, :, :]
-    return ka.register(fixed, PHANTOM.image(0.5), regions=PHANTOM.regions())
+    return ka.register(fixed, PHANTOM.image(0.5), regions=PHANTOM.regions(), preset="fast")
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from kernatomy.compute.warping import Matrix, Regions, Volume
 _EVALUATIONS = 100  # of the map, in one search
 _HALVINGS = 4  # of one step, before the search counts as stalled
 _STRIDE = 0.5  # cells in a step through a fold
-_CLOSE = 1e-4  # of a cell: a Newton step this short ends the search
+_CLOSE = 1e-3  # of a cell: a Newton step this short ends the search
 _DISTINCT = 1e-2  # of a cell: solutions further apart are two
 _LONGEST = 4.0  # cells in a step that is not the first, since a slope says little of cells far away
 
