@@ -1,5 +1,5 @@
 import sys
 
-from kernatomy.cli.app import main
+from kernatomy.cli.app import script
 
-sys.exit(main())
+sys.exit(script())

@@ -1,5 +1,6 @@
 """The `kernatomy` command: gather the commands, and turn bad input into one line and exit code 2."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -45,6 +46,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _refuse(str(error))
     except OSError as error:
         return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def script() -> int:
+    """`main` for a process of its own."""
+    # Imports make a few hundred thousand objects that live to the end. Searching them for cycles, again and again
+    # and once more at exit, would take a fifth of a small registration's time.
+    gc.set_threshold(500_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _refuse(message: str) -> int:

@@ -1,18 +1,18 @@
 """Convolution on a lattice, by zero-padded FFT."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.fft
 
 from kernatomy.compute.device import namespace
 
 
 def padded_shape(shape: Sequence[int], reach: Sequence[float]) -> tuple[int, ...]:
-    """The least quick FFT size at which a kernel that vanishes from `reach` steps on does not wrap around."""
+    """The least size, with no prime factor over 5, at which a kernel that is zero from `reach` steps does not wrap."""
     lengths = [n + int(min(np.ceil(steps) - 1, n - 1)) for n, steps in zip(shape, reach, strict=True)]
-    return (*map(scipy.fft.next_fast_len, lengths[:-1]), scipy.fft.next_fast_len(lengths[-1], real=True))
+    return tuple(next(n for n in itertools.count(int(length)) if pow(30, 32, n) == 0) for length in lengths)
 
 
 def wrapped_offsets(padded: Sequence[int], xp: Any = np) -> list[np.ndarray]:
@@ -22,19 +22,19 @@ def wrapped_offsets(padded: Sequence[int], xp: Any = np) -> list[np.ndarray]:
 
 def forward(array: np.ndarray, padded: Sequence[int]) -> np.ndarray:
     """The real FFT over the last axes, padded with zeros. Lines that are all padding are never transformed."""
-    fft = _library(array)
+    fft = namespace(array).fft
     spectrum = fft.rfft(array, padded[-1])
     for axis in range(-2, -len(padded) - 1, -1):
-        spectrum = fft.fft(spectrum, padded[axis], axis, overwrite_x=True)
+        spectrum = fft.fft(spectrum, padded[axis], axis)
     return spectrum
 
 
 def backward(spectrum: np.ndarray, padded: Sequence[int], shape: Sequence[int]) -> np.ndarray:
-    """The inverse of `forward`, cropped to `shape` axis by axis. It overwrites `spectrum`."""
-    fft = _library(spectrum)
+    """The inverse of `forward`, cropped to `shape` axis by axis."""
+    fft = namespace(spectrum).fft
     for axis in range(-len(padded), -1):
         kept = (..., slice(shape[axis]), *[slice(None)] * (-1 - axis))
-        spectrum = fft.ifft(spectrum, axis=axis, overwrite_x=True)[kept]
+        spectrum = fft.ifft(spectrum, axis=axis)[kept]
     return fft.irfft(spectrum, padded[-1])[..., : shape[-1]]
 
 
@@ -47,11 +47,3 @@ def convolver(spectrum: np.ndarray, padded: Sequence[int]) -> Callable[[np.ndarr
         return backward(product, padded, array.shape[-len(padded) :])
 
     return convolve
-
-
-def _library(array: np.ndarray) -> Any:
-    if namespace(array) is np:
-        return scipy.fft
-    import cupyx.scipy.fft
-
-    return cupyx.scipy.fft

@@ -42,10 +42,17 @@ class Journal:
     progress: Progress | None = None
     traces: list[Trace] = field(default_factory=list)
 
+    _share: float = 0.0
+
+    def expect(self, solves: int) -> None:
+        """Say how many solves are still to come."""
+        self.expected = len(self.traces) + solves
+
     def add(self, trace: Trace) -> None:
+        self._share += (1 - self._share) / max(self.expected - len(self.traces), 1)
         self.traces.append(trace)
         if self.progress:
-            self.progress(f"{trace.stage}, {trace.spacing:.2g} mm", min(len(self.traces) / self.expected, 1.0))
+            self.progress(f"{trace.stage}, {trace.spacing:.2g} mm", self._share)
 
 
 def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journal, stage: str) -> KernelTransform:

@@ -153,7 +153,7 @@ def _solve(
         pair = EqualisedPair.of(pair, steps[0].unit)
     if initial and isinstance(initial.transform.transform, KernelTransform):
         motion, steps = initial.transform.transform, steps[len(steps) // 3 :]
-        journal.expected = len(steps)
+        journal.expect(len(steps))
     elif find_regions and settings.solver == "lbfgs":
         return solve_sliding(pair, steps, motion, journal)
     rng = np.random.default_rng(settings.seed)

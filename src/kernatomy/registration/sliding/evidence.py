@@ -16,6 +16,7 @@ from kernatomy.registration.sliding.scores import margins, partition, specks
 
 # Lengths, in units of the subject's size.
 _SPACING = 3.0  # of the partition
+_REACH = 12.0  # of the evidence
 _SMOOTHING = 2.5  # of its boundary
 
 _PULL = 0.01  # the loss that a voxel must save to leave its region
@@ -37,13 +38,13 @@ def pointwise_losses(pair: Pair, motion: Deformation, spacing: float) -> np.ndar
 
 
 def region_scores(
-    pair: Pair, motion: Deformation, losses: np.ndarray, spacing: float, reach: float, unit: float
+    pair: Pair, motion: Deformation, losses: np.ndarray, spacing: float, unit: float
 ) -> tuple[Grid, np.ndarray]:
     """How well each region's motion suits the surroundings of each voxel, on the grid of the next partition."""
     xp, source, target = namespace(losses), pair.views(spacing)[0].grid, pair.grid(_SPACING * unit)
     labels = motion.regions.on(source).data
     own = xp.take_along_axis(losses, labels[None], 0)[0]
-    average = EdgeAwareAverage(pair.fixed, source, pair.usable(source, motion), target, reach * unit)
+    average = EdgeAwareAverage(pair.fixed, source, pair.usable(source, motion), target, _REACH * unit)
     savings = [xp.nan_to_num(own - loss) + np.float32(_PULL) * (labels == p) for p, loss in enumerate(losses)]
     scores = xp.stack([xp.zeros(target.shape, np.float32), *[average(saving - savings[0]) for saving in savings[1:]]])
     # Outside the body there is no evidence, and the present regions stand.
@@ -52,10 +53,11 @@ def region_scores(
     return target, scores
 
 
-def redraw(grid: Grid, scores: np.ndarray, unit: float) -> Partition:
+def redraw(pair: Pair, grid: Grid, scores: np.ndarray, unit: float) -> Partition:
     """The partition by best score, without specks and with a smooth boundary."""
     leads = namespace(scores).clip(margins(scores) / _CERTAIN, -1, 1)
     leads = smooth(leads, _SMOOTHING * unit / grid.spacing)
+    body = rescale(pair.fixed.body.data, pair.fixed.body.grid, grid)
     for lead in leads:
-        lead[specks(lead > 0)] = -3
+        lead[specks(lead > 0, body)] = -3
     return partition(grid, leads)

@@ -7,7 +7,7 @@ from kernatomy.compute.separable import smooth
 from kernatomy.geometry.grid import Grid
 
 _BAND = 6.0  # the reach of a tear's effect, in units of the subject's size
-_WORTH = 0.03  # the least saving: this share of the mean loss, over an area of the body's volume to the power 2/3
+_WORTH = 0.14  # the least saving: this share of the mean loss, over an area of the body's volume to the power 2/3
 
 
 def merge_groups(
@@ -31,17 +31,18 @@ def merge_groups(
 
 
 def _agglomerate(areas: np.ndarray, savings: np.ndarray) -> list[list[int]]:
-    groups = [[region] for region in range(len(areas))]
-    while True:
+    groups = [[region] for region in range(len(areas)) if areas[region].any()]
+    while len(groups) > 1:
         member = np.array([np.isin(range(len(areas)), group) for group in groups], float)
         area, saving = member @ areas @ member.T, member @ savings @ member.T
         # Two regions that barely touch may both be real, so a small boundary is judged by its saving per area.
         idle = np.triu(area > 0, 1) & (saving < _WORTH * np.minimum(4 * area, 1))
         idle |= np.triu(area > 0, 1) & _earns_nothing(saving)
         if not idle.any():
-            return groups
+            break
         p, q = np.unravel_index(np.argmin(np.where(idle, saving / (area + 1e-9), np.inf)), idle.shape)
         groups[p] += groups.pop(q)
+    return groups
 
 
 def _earns_nothing(saving: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from kernatomy.compute.device import namespace, to_host
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
 
-_SPECK = 0.25  # of the region's largest piece
+_SPECK = 0.35  # of the region's largest piece
 
 
 def margins(scores: np.ndarray) -> np.ndarray:
@@ -26,18 +26,18 @@ def partition(grid: Grid, scores: np.ndarray) -> Partition:
     return Partition(grid, labels, xp.clip((best - second) * 128, 1, 255).astype(np.uint8))
 
 
-def pieces(mask: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Number the connected pieces from 1, and give each number's size or total weight. Number 0 has none."""
+def pieces(mask: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the connected pieces from 1, and give each number's total weight. Number 0 has none."""
     numbers, count = ndimage.label(to_host(mask))
-    sizes = np.bincount(numbers.ravel(), None if weights is None else to_host(weights).ravel(), count + 1)
+    sizes = np.bincount(numbers.ravel(), to_host(weights).ravel(), count + 1)
     sizes[0] = 0
     return namespace(mask).asarray(numbers), sizes
 
 
-def specks(mask: np.ndarray) -> np.ndarray:
-    """The small pieces of a mask."""
-    numbers, sizes = pieces(mask)
-    return namespace(mask).asarray((sizes > 0) & (sizes < _SPECK * sizes.max()))[numbers]
+def specks(mask: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """The pieces of a mask that hold little of the body."""
+    numbers, sizes = pieces(mask, body)
+    return mask & namespace(mask).asarray(sizes < _SPECK * sizes.max())[numbers]
 
 
 def _two_best(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,24 +4,25 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.rescale import rescale
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.levels import Journal, solve_level
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.plan import Step
 from kernatomy.registration.sliding.evidence import pointwise_losses, redraw, region_scores
+from kernatomy.registration.sliding.islands import island_seeds
 from kernatomy.registration.sliding.merging import merge_groups
 from kernatomy.registration.sliding.seeds import seed_regions
 
 # Lengths, in units of the subject's size.
 _COARSE = 3.5  # levels with samples at least this far apart find the regions
-_FIRST_REACH, _LAST_REACH = 12.0, 12.0  # of the evidence
 
 
 def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal: Journal) -> KernelTransform:
     """Solve all levels, with the regions that the images call for: one, if nothing slides."""
     count = max(1, sum(step.level.spacing >= _COARSE for step in steps))
     coarse, fine, unit = steps[:count], steps[count:], steps[0].unit
-    journal.expected += 2 * count
+    journal.expect(len(steps) + 2 * count)
 
     def solve(motion: KernelTransform, chosen: list[Step], stage: str) -> KernelTransform:
         for step in chosen:
@@ -33,16 +34,25 @@ def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal
         return KernelTransform(start.matrix, (), regions)
 
     whole = solve(start, coarse, "smooth motion")
-    seeds = seed_regions(pair, whole.deformation, unit)
-    regions = seeds and _earned(pair, whole, solve(afresh(seeds), coarse, "finding regions"), coarse[-1])
+    trials = []
+    if seeds := seed_regions(pair, whole.deformation, unit):
+        trials.append((solve(afresh(seeds), coarse, "finding regions"), journal.traces[-1].objective[-1], coarse))
+    if seeds := island_seeds(pair, whole.deformation, coarse[-1].spacing, unit):
+        longer = coarse[:2] + coarse  # an island's rim is far from the start, and its motion must grow out to there
+        trials.append((solve(afresh(seeds), longer, "finding regions"), journal.traces[-1].objective[-1], longer))
+    regions = None
+    if trials:
+        best, _, coarse = min(trials, key=lambda trial: trial[1])
+        regions = _earned(pair, whole, best, coarse[-1])
     if not regions:
-        journal.expected = len(journal.traces) + len(fine)
+        journal.expect(len(fine))
         return solve(whole, fine, "motion")
+    journal.expect(len(coarse + fine))
     motion = solve(afresh(regions), coarse + fine[:1], "motion")
     if len(fine) > 1:
         torn, spacing = motion.deformation, fine[0].spacing
-        scores = region_scores(pair, torn, pointwise_losses(pair, torn, spacing), spacing, _LAST_REACH, unit)
-        regions = redraw(*scores, unit)
+        scores = region_scores(pair, torn, pointwise_losses(pair, torn, spacing), spacing, unit)
+        regions = redraw(pair, *scores, unit)
         if regions.count == motion.regions.count:
             motion = motion.within(regions)
     return solve(motion, fine[1:], "motion")
@@ -52,12 +62,12 @@ def _earned(pair: Pair, whole: KernelTransform, torn: KernelTransform, step: Ste
     """The regions redrawn, and joined unless `torn` fits their boundary better than `whole`. None if one is left."""
     motion, grid = torn.deformation, pair.views(step.spacing)[0].grid
     losses = pointwise_losses(pair, motion, step.spacing)
-    xp, labels = namespace(losses), torn.regions.on(grid).data
+    target, scores = region_scores(pair, motion, losses, step.spacing, step.unit)
+    xp, labels = namespace(losses), rescale(scores, target, grid).argmax(0)
     smooth_loss = pointwise_losses(pair, whole.deformation, step.spacing)[0]
     torn_loss = xp.take_along_axis(losses, labels[None], 0)[0]
     groups = merge_groups(grid, labels, pair.usable(grid, motion), smooth_loss, torn_loss, step.unit)
     if len(groups) < 2:
         return None
-    target, scores = region_scores(pair, motion, losses, step.spacing, _FIRST_REACH, step.unit)
-    regions = redraw(target, xp.stack([scores[np.array(group)].max(0) for group in groups]), step.unit)
+    regions = redraw(pair, target, xp.stack([scores[np.array(group)].max(0) for group in groups]), step.unit)
     return regions if regions.count > 1 else None
