@@ -40,6 +40,15 @@ def find_scan(path: Path) -> Stack:
     return _find_stacks(path, False)[0]
 
 
+def series_files(path: Path) -> list[Path]:
+    """The files of the series that a slice belongs to, with all of its phases."""
+    return sorted({part.path for part in _series_beside(path, _read_headers([path]))} | {path})
+
+
+def _series_beside(path: Path, named: Sequence[Slice]) -> list[Slice]:
+    return [part for part in _read_headers(sorted(path.parent.iterdir())) if named and part.series == named[0].series]
+
+
 def _find_stacks(path: Path, all_phases: bool) -> list[Stack]:
     if not path.exists():
         raise InputError(f"{path}: no such file")
@@ -50,8 +59,7 @@ def _find_stacks(path: Path, all_phases: bool) -> list[Stack]:
         stacks = sort_slices(_read_headers(files), str(path))
     elif (kind := dicom_kind(path)) in (Kind.SLICE, Kind.VOLUME):
         named = _read_headers([path])
-        others = _read_headers(sorted(path.parent.iterdir())) if kind is Kind.SLICE else []
-        series = [part for part in others if named and part.series == named[0].series]
+        series = _series_beside(path, named) if kind is Kind.SLICE else []
         chosen = {part.identity for part in named}
         stacks = sort_slices([*series, *named], str(path))
         if not all_phases:
