@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter
 
 from kernatomy.learning.metrics import roc_curve
 from kernatomy.report.page import COLOURS
@@ -16,8 +17,6 @@ from kernatomy.shape.explain import Outlier, Portrait
 from kernatomy.shape.methods import TITLES
 from kernatomy.shape.results import ALPHA
 from kernatomy.shape.study import Study
-
-LENGTH = "scale √t (mm)"
 
 
 def weights_figure(study: Study, structure: str, results: dict[str, Any]) -> Figure:
@@ -60,15 +59,16 @@ def roc_figure(study: Study) -> Figure:
     shown = [study.positive] if len(groups) == 2 else range(len(groups))
     columns = min(len(shown), 3)
     rows = -(-len(shown) // columns)
-    figure = Figure((3.9 * columns, 3.9 * rows), layout="constrained")
+    figure = Figure((3.7 * columns, 3.9 * rows), layout="constrained")
     for place, label in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, place)
         axes.plot([0, 1], [0, 1], ":", color="0.6")
-        for name, colour in zip(dict.fromkeys([study.settings.method, "volume", "mkl+volume"]), COLOURS, strict=False):
+        names = dict.fromkeys([study.settings.method, "volume", "mkl+volume"])
+        for name, colour, line in zip(names, COLOURS, ("-", "-", "--"), strict=False):
             scores = study.outcomes[name].scores[..., label]
             curve = roc_curve(np.tile(study.labels == label, len(scores)), scores.ravel())
-            axes.plot(*curve, color=colour, label=TITLES[name], alpha=0.85)
-        axes.set(xlabel="1 − specificity", ylabel="sensitivity", aspect="equal")
+            axes.plot(*curve, line, color=colour, label=TITLES[name])
+        axes.set(xlabel="1 − specificity", ylabel="sensitivity")
         axes.set_title(_plain(groups[label]), parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].legend(frameon=False, loc="lower right", fontsize=8)
@@ -80,7 +80,7 @@ def portrait_figure(study: Study, portraits: Sequence[Portrait], scale: int) -> 
     figure = Figure((10, 2.1 * len(portraits) + 0.9), layout="constrained")
     grid = figure.subplots(len(portraits), 2 * len(VIEWS), squeeze=False, sharex=True, sharey=True)
     heats = [np.exp(portrait.log_heat[:, scale]) for portrait in portraits]
-    pulls = [portrait.pull * len(portrait.pull) for portrait in portraits]
+    pulls = [_smooth(portrait.mask.data, portrait.pull) * len(portrait.pull) for portrait in portraits]
     reach = float(np.percentile(abs(np.concatenate(pulls)), 99)) or 1.0
     time = study.model.protocols[portraits[0].structure].times[scale]
     towards = _plain(study.model.groups[study.positive]) if len(portraits) == 2 else "its own group"
@@ -114,10 +114,17 @@ def outlier_figure(study: Study, outliers: Sequence[Outlier]) -> Figure:
     return figure
 
 
+def _smooth(mask: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Neighbouring quantiles can pull opposite ways, which would show as speckle."""
+    volume = np.zeros(mask.shape)
+    volume[mask] = values
+    return gaussian_filter(volume, 1, mode="constant")[mask] / gaussian_filter(mask * 1.0, 1, mode="constant")[mask]
+
+
 def _label_scales(axes: Axes, lengths: Sequence[float]) -> None:
     step = len(lengths) // 14 + 1
     axes.set_xticks(range(0, len(lengths), step), [f"{float(f'{length:.2g}'):g}" for length in lengths[::step]])
-    axes.set_xlabel(LENGTH)
+    axes.set_xlabel("scale √t (mm)")
     axes.spines[["top", "right"]].set_visible(False)
 
 

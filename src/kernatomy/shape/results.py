@@ -123,12 +123,15 @@ def _structure(study: Study, name: str, scales: list[Record]) -> Record:
 
 def _verdict(results: Record) -> str:
     figures = f"AUC {results['auc']:.2f}, p = {format_p(results['p_value'])}"
-    volume = f"volume alone has AUC {results['volume_auc']:.2f}"
+    joined = results["covariates"]["names"] and not results["covariates"]["regressed_out"]
+    volume = f"volume {'with the covariates' if joined else 'alone'} has AUC {results['volume_auc']:.2f}"
     if results["p_value"] > ALPHA and results["p_beyond_volume"] > ALPHA / 2:
-        return f"No difference in shape between the groups was found ({figures}); {volume}."
+        hopeful = results["methods"][results["method"]]["auc"]["low"] > 0.5 and not joined
+        caveat = ", though the AUC's interval lies above chance" if hopeful else ""
+        return f"No difference in shape between the groups was shown ({figures}){caveat}; {volume}."
     beyond = f"p = {format_p(results['p_beyond_volume'])}"
     if results["p_value"] > ALPHA:
-        return f"No overall difference was found ({figures}), but at equal volume shapes differ ({beyond}); {volume}."
+        return f"No overall difference was shown ({figures}), but at equal volume shapes differ ({beyond}); {volume}."
     top = clearest(results["scales"])
     where = f" in {top['structure']}" if len(results["structures"]) > 1 else ""
     opening = f"Shape differs between the groups ({figures}), most clearly{where} at about {top['length']:.2g} mm"

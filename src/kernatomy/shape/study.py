@@ -73,7 +73,7 @@ def run_study(cohort: Cohort, settings: Settings, cache: Path | None = None, pro
         tests = _test(cohort, measured, table, layout, labels, units, settings)
         fits = _fit_everyone(Trainer(table, labels, units, settings.costs), methods, settings)
     if settings.paper:
-        subset = heaviest(layout.shape, fits["simplemkl"].weights[: len(layout.shape)], PAPER_SUBSET)
+        subset = heaviest(layout.shape, fits["mkl"].weights[: len(layout.shape)], PAPER_SUBSET)
         methods |= {f"leaky:{name}": layout.method(name, subset) for name in PAPER_METHODS}
     outcomes = cross_validate(
         measured.tabulate,
