@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered
 from kernatomy.io.transforms import read_transform, write_transform
 from kernatomy.kernels.centres import Centres
+from kernatomy.kernels.diagonal import lattice_operator
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.regions import RegionKernel
 from kernatomy.kernels.stationary import Gaussian
@@ -19,11 +21,14 @@ def coefficients(*shape):
     return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
-def test_the_operator_is_the_double_sum(kernel, grid):
+@pytest.mark.parametrize("shear", [0, 0.2])
+def test_the_operator_is_the_double_sum(kernel, grid, shear):
+    lattice = Grid(grid.shape, grid.spacing, grid.origin, grid.direction + shear * np.eye(grid.ndim, k=1))
     c = coefficients(2, *grid.shape)
-    found = kernel.operator(grid)(c)
-    assert found.dtype == np.float32
-    np.testing.assert_allclose(found.reshape(2, -1), c.reshape(2, -1) @ gram(kernel, grid), atol=5e-5)
+    exact = c.reshape(2, -1) @ gram(kernel, lattice)
+    for found in (kernel.operator(lattice)(c), lattice_operator(kernel, lattice)(c)):
+        assert found.dtype == np.float32
+        np.testing.assert_allclose(found.reshape(2, -1), exact, atol=5e-5)
 
 
 def test_a_box_of_the_lattice_gives_the_values_of_the_whole(kernel, grid):

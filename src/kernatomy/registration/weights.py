@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import binary_dilation
 
 from kernatomy.compute.separable import smooth
 from kernatomy.errors import InputError
@@ -27,6 +26,8 @@ def automatic_weights(fixed: Image, phases: Sequence[Image] = (), *, solver: str
     Bone is what lies in or next to dense voxels, and is not lung. `phases` are the other scans of a breathing cycle:
     where their values vary much, something dense is passing through, and is no part of the skeleton.
     """
+    from scipy.ndimage import binary_dilation
+
     if solver not in BONE_WEIGHTS:
         raise InputError(f"there is no solver {solver!r}; choose from {', '.join(BONE_WEIGHTS)}")
     grid = fixed.grid.with_spacing(np.maximum(fixed.grid.extent.max() / _VOXELS, fixed.grid.spacing))
