@@ -5,6 +5,7 @@ is a composition of such maps. Each step is solved against the moving scan as th
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,21 +20,23 @@ from kernatomy.geometry.transform import Affine, Chain, Deformation, determinant
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.levels import Journal, Step, solve_level
 from kernatomy.registration.losses import gradients
+from kernatomy.registration.normalisation import normalised
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.scans import Scan
 
 _STEEPEST = 0.9  # the bound on a step's gradient; from 1 on it could fold
 _STRAINED = 5.0  # tissue whose volume has changed by this factor is left to follow its neighbours
 _REST = 1.0  # samples: the deviation of the Gaussian that spreads that rule
-_MARGIN = 2  # samples around the fixed scan at which the moving one is warped too
+_WIDELY_NORMALISED = partial(normalised, window=2.0, floor=0.03)  # two subjects share their shapes, not their texture
 
 
 def solve_composed(pair: Pair, steps: list[Step], matrix: np.ndarray, journal: Journal) -> Chain:
     """A point passes through the finest step first, and through `matrix` last."""
     ndim = len(matrix) - 1
     chain, still = Chain((Affine(matrix),)), KernelTransform(np.eye(ndim + 1), (), Partition.whole(ndim))
+    loss = replace(pair.loss, features=_WIDELY_NORMALISED) if pair.loss.features is normalised else pair.loss
     for step in steps:
-        warped = Pair(pair.fixed, _warped(pair, chain, step.spacing), pair.loss)
+        warped = Pair(pair.fixed, _warped(pair, chain, step.spacing), loss)
         chain = Chain((_bounded(solve_level(warped, step, still, journal, "motion")), *chain.steps))
     while len(chain.steps) > 1 and _folds(chain, pair.fixed.whole):
         chain = Chain(chain.steps[1:])
@@ -67,8 +70,7 @@ def _bounded(motion: KernelTransform) -> KernelTransform:
 
 def _warped(pair: Pair, chain: Chain, spacing: float) -> Scan:
     """The moving scan as `chain` lays it over the fixed scan's samples."""
-    moving, samples, xp = pair.moving, pair.grid(spacing), namespace(pair.moving.image.data)
-    grid = samples.centred(np.add(samples.shape, 2 * _MARGIN), samples.spacing)
+    moving, grid, xp = pair.moving, pair.grid(spacing), namespace(pair.moving.image.data)
     source = moving.image.grid.with_spacing(np.maximum(spacing, moving.image.grid.spacing))
     cloud = Cloud.of_grid(grid, xp)
     chain.advance(cloud)

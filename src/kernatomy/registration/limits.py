@@ -14,10 +14,11 @@ from kernatomy.registration.settings import Settings
 MAX_VOXELS = 2**30  # the loops address voxels with 32 bits
 
 # Bytes, from measured peaks.
-_BASE = 300e6
-_PER_VOXEL = 16  # the float32 copies of a scan, and its mask
-_PER_SAMPLE = 130  # features of both scans with the loss that has most, and the sorted samples
-_PER_CENTRE = 1000  # the solver's history and the padded FFTs
+_BASE = 250e6
+_PER_VOXEL = 8  # the float32 copies of a scan
+_PER_SAMPLE = 50  # the features of both scans, and the sorted samples
+_PER_MIND_SAMPLE = 170
+_PER_CENTRE = 500  # the solver's history and the padded FFTs
 
 
 def require_memory(fixed: Image, moving: Image, settings: Settings) -> None:
@@ -35,14 +36,15 @@ def require_memory(fixed: Image, moving: Image, settings: Settings) -> None:
 def memory_needed(fixed: Image, moving: Image, settings: Settings) -> float:
     """Bytes at the peak, with the images themselves, if the subject fills the fixed image."""
     grid = fixed.grid
-    unit = grid.extent.max() / settings.size if settings.size else 1.0
+    unit = settings.unit(grid)
     samples = centres = 0.0
     for level in settings.levels:
         counts = [np.prod(g.extent / np.maximum(level.spacing * unit, g.spacing)) for g in (grid, moving.grid)]
         samples = max(samples, float(np.mean(counts)))
         centres = max(centres, float(np.prod(grid.extent / (level.centres * unit) + 1)))
     voxels = sum(image.grid.size * (image.data.itemsize + _PER_VOXEL) for image in (fixed, moving))
-    return _BASE + voxels + _PER_SAMPLE * samples + _PER_CENTRE * centres
+    per_sample = _PER_MIND_SAMPLE if settings.loss == "mind" else _PER_SAMPLE
+    return _BASE + voxels + per_sample * samples + _PER_CENTRE * centres
 
 
 def memory_size() -> float:

@@ -43,6 +43,13 @@ class Scan:
         return float(self.image.grid.extent.max())
 
     @property
+    def counted(self) -> Grid:
+        """The box of the image that holds the voxels that count."""
+        if self.valid is None:
+            return self.image.grid
+        return self.image.grid[_covering(self.image.grid, self.valid.grid[bounding_box(self.valid.data > 0, 2)])]
+
+    @property
     def seen(self) -> Image:
         """Read with a fill of 0, this is over a half just where the scan has values that count."""
         box = self.whole.centred(np.ones(self.whole.ndim), self.whole.extent)
@@ -72,6 +79,8 @@ def prepare(image: Image, mask: Image | None = None, window: tuple[float, float]
         shape, ndim = given.data.shape, given.grid.ndim
         if len(shape) != ndim or ndim not in (2, 3) or given.data.dtype.kind not in "biuf":
             raise InputError(f"{given.name} has shape {shape}; give a 2-D or 3-D image with one real value a voxel")
+    if image.data.dtype == bool:
+        image = Image(image.data.view(np.uint8), image.grid, image.name)
     image, known = without_padding(_upright(image))
     if image.data.dtype.kind == "f" and not (finite := np.isfinite(image.data)).all():
         known = finite if known is None else known & finite
@@ -87,6 +96,9 @@ def prepare(image: Image, mask: Image | None = None, window: tuple[float, float]
     weights = None if counted is None or counted.all() else Image(xp.asarray(counted, np.float32, "C"), part.grid)
     if weights:
         fill(values, weights.data, part.grid)
+        if mask is None:  # every level reads this, and where nothing was scanned a rough outline serves
+            rough = part.grid.with_spacing(np.maximum(survey.spacing / 1.5, part.grid.spacing))
+            weights = Image(rescale(weights.data, part.grid, rough, rough.spacing / 4), rough)
     outline = Image(xp.asarray(body, np.float32), survey)
     return Scan(Image(values, part.grid, image.name), window, outline, weights, image.grid)
 

@@ -36,7 +36,7 @@ def placements(small: Image, large: Image, turns: Sequence[np.ndarray]) -> list[
     # The template is cut to little more than the unturned box: its corners hold little, and padding is what costs.
     upright = abs(np.linalg.inv(grid.direction) @ sides).sum(1)
     frame = grid.centred(np.ceil(np.minimum(reach, 1.2 * upright) / grid.spacing - 1e-3), grid.spacing)
-    padded = padded_shape(np.add(grid.shape, frame.shape) - 1, np.ones(grid.ndim))
+    padded = padded_shape((np.add(grid.shape, frame.shape) - 1).tolist(), [1] * grid.ndim)
     spectra = forward(np.stack([large.data, large.data**2]), padded)
 
     def place(turn: np.ndarray) -> tuple[float, np.ndarray]:

@@ -12,7 +12,6 @@ from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.rescale import rescale, shrink
 from kernatomy.geometry.transform import Affine
-from kernatomy.kernels.centres import bounding_box
 from kernatomy.registration.losses import Loss, gradients
 from kernatomy.registration.normalisation import normalised
 from kernatomy.registration.pair import Pair
@@ -36,7 +35,7 @@ class Sketches:
 
     @classmethod
     def of(cls, fixed: Scan, moving: Scan) -> Sketches:
-        boxes = [_subject_box(scan) for scan in (fixed, moving)]
+        boxes = fixed.counted, moving.counted
         swapped = bool(boxes[1].extent.prod() < 0.7 * boxes[0].extent.prod())
         order = slice(None, None, -1 if swapped else 1)
         scans, (small, large) = (fixed, moving)[order], boxes[order]
@@ -72,12 +71,6 @@ def covered(scan: Scan, grid: Grid) -> np.ndarray:
     """Which points of a grid with the scan's axes lie on its subject, and on voxels that count."""
     inside = rescale(scan.body.data, scan.body.grid, grid) > 0.5
     return to_host(inside & (shrink(scan.valid.data, scan.valid.grid, grid) > 0.5) if scan.valid else inside)
-
-
-def _subject_box(scan: Scan) -> Grid:
-    if scan.valid is None:
-        return scan.image.grid
-    return scan.image.grid[bounding_box(scan.valid.data > 0, 2)]
 
 
 def _spacing_for(box: Grid, samples: int) -> float:
