@@ -1,0 +1,38 @@
+import pkgutil
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+from kernatomy.cli import commands
+
+ROOT = Path(__file__).parents[1]
+
+
+def benchmark(*words):
+    return subprocess.run([sys.executable, "-m", "benchmarks", *words], cwd=ROOT, capture_output=True, text=True)
+
+
+def test_a_command_and_a_function_are_timed_beside_their_peers():
+    run = benchmark("convert", "ka.read_image", "--size", "tiny")
+    assert run.returncode == 0, run.stderr
+    header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in run.stdout.splitlines()[2:])
+    rows = [dict(zip(header, row, strict=True)) for row in rows]
+    assert [(row["case"], row["peer"]) for row in rows] == [
+        ("`convert`", "SimpleITK"),
+        ("`ka.read_image`", "SimpleITK"),
+    ]
+    assert all(float(row[column]) > 0 for row in rows for column in ("seconds", "peak MB", "its seconds"))
+
+
+def test_an_unknown_case_is_refused():
+    run = benchmark("regsiter")
+    assert run.returncode == 2
+    assert "no case matches 'regsiter'" in run.stderr
+
+
+def test_every_command_has_a_case(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    cases = runpy.run_module("benchmarks.cases")["CASES"]
+    timed = {case.work.split()[0] for case in cases if isinstance(case.work, str)}
+    assert timed >= {module.name for module in pkgutil.iter_modules(commands.__path__)}
