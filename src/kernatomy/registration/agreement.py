@@ -17,8 +17,8 @@ from kernatomy.registration.scans import Scan
 from kernatomy.registration.spread import spread, spread_in
 
 # Coarse, since the fine detail of two stains or two contrasts differs however well they are aligned.
-_SAMPLES = {2: 4000, 3: 25_000}  # at most, in the box around what both scans show
-_WINDOW = {2: 2.5, 3: 1.5}  # samples: the deviation of the Gaussian in which a correlation is taken
+_SAMPLES = {2: 4000, 3: 60_000}  # at most, in the box around what both scans show
+_WINDOW = {2: 2.5, 3: 1.2}  # samples: the deviation of the Gaussian in which a correlation is taken
 _FLOOR = 0.01  # of the range of values: where the fixed image varies by less, it has nothing to compare
 _DECOYS = 8
 _POINTS = 4000  # at which the overlap is counted

@@ -11,7 +11,7 @@ VERDICTS: tuple[Verdict, ...] = ("ok", "doubtful", "failed")
 # The limits past which a figure is doubtful, and past which it has failed.
 _AGREEMENT = 0.28, 0.2
 _OVERLAP = 0.5, 0.3
-_DISTORTION = 0.5, 0.8
+_DISTORTION = 0.65, 0.9
 _FOLDED = 0.005, 0.05
 _UNTILED = 0.04, 0.15
 _DICE = 0.8
