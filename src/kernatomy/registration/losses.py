@@ -56,7 +56,7 @@ def self_similarity(values: np.ndarray, steps: np.ndarray, patch: float = 0.45) 
     tensor = xp.empty((len(entries), *values.shape), np.float32)
     for channel, (a, b) in enumerate(entries):
         tensor[channel] = smooth(slopes[a] * slopes[b], patch * steps) * (1 if a == b else 2**0.5)
-    energy = sum(tensor[entries.index((a, a))] for a in range(values.ndim))
+    energy = tensor[[entries.index((a, a)) for a in range(values.ndim)]].sum(0)
     tensor /= smooth(energy, (patch + _NEARBY) * steps) + _FLOOR**2
     return tensor
 

@@ -4,6 +4,8 @@ Both are one value at the image's corners. Padding has a value that no tissue ha
 and not the subject's: a flat face, or a circle that fills the slice.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kernatomy.geometry.image import Image
@@ -57,7 +59,7 @@ def _cut_faces(values: np.ndarray, scanned: np.ndarray, box: tuple[slice, ...], 
     """`box`, opened on each side where the subject ends of itself."""
 
     def cut(axis: int, end: int) -> bool:
-        side = (*[slice(None)] * axis, end)
+        side: Any = (*[slice(None)] * axis, end)
         return scanned[side].mean() > _FLAT_FACE and not _is_outline(values[side][scanned[side]], value)
 
     if min(scanned.shape) < 2:

@@ -19,6 +19,7 @@ from kernatomy.registration.scans import Scan
 
 _SAMPLES = {2: 80**2, 3: 30**3}  # in the box around the smaller subject, at the fine spacing
 _MOST_SAMPLES = 2**21  # in the larger subject
+_SMALLER = 0.7  # of the fixed subject's volume: under this the moving one is the template
 _EDGE_LOSS = Loss(partial(normalised, window=2.4, floor=0.01), 1.0, 1.0, False)
 
 
@@ -36,9 +37,8 @@ class Sketches:
     @classmethod
     def of(cls, fixed: Scan, moving: Scan) -> Sketches:
         boxes = fixed.counted, moving.counted
-        swapped = bool(boxes[1].extent.prod() < 0.7 * boxes[0].extent.prod())
-        order = slice(None, None, -1 if swapped else 1)
-        scans, (small, large) = (fixed, moving)[order], boxes[order]
+        swapped = bool(boxes[1].extent.prod() < _SMALLER * boxes[0].extent.prod())
+        scans, (small, large) = ((moving, fixed), boxes[::-1]) if swapped else ((fixed, moving), boxes)
         voxel = max(scan.image.grid.voxel_volume for scan in scans) ** (1 / small.ndim)
         fine = max(_spacing_for(small, _SAMPLES[small.ndim]), _spacing_for(large, _MOST_SAMPLES), voxel)
         grids = [box.with_spacing(np.maximum(fine / 1.5, box.spacing)) for box in (small, large)]

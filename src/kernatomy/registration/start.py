@@ -67,7 +67,7 @@ def _plainest(sketches: Sketches, best: np.ndarray) -> np.ndarray:
     small, large = sketches.pair.fixed, sketches.pair.moving
     identity, agreement = np.eye(len(best)), sketches.agreement(best, sketches.fine)
     points = sketches.features(sketches.coarse)[0].grid.points()
-    samples = max(np.count_nonzero(sketches.features(sketches.fine)[0].data), 1)
+    samples = int(np.count_nonzero(sketches.features(sketches.fine)[0].data)) or 1
     chance = _CHANCE / np.sqrt(samples)
     for plain in (identity, about(identity[1:, 1:], small.whole.centre, large.whole.centre)):
         own = sketches.agreement(plain, sketches.fine)
