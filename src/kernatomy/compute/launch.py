@@ -1,4 +1,4 @@
-"""Run a function of one output element over a box of indices.
+"""Run a function of one output element over a box of indices, on threads or on the device of its arrays.
 
 A loop is written once, as `body(i, j, k, *arguments)`, and gathers: it writes its own element only. It needs no
 atomics, and its result does not depend on how the box is split. Loops are 3-D; a 2-D array gets a first axis of one.
@@ -16,6 +16,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
+from kernatomy.compute.device import on_device
 from kernatomy.compute.threads import thread_count, thread_map
 
 # Without reference counts, which threads would fight over, and with every fast-math flag that keeps NaN intact.
@@ -36,6 +37,10 @@ class Loop:
     def __call__(self, shape: Sequence[int], *arguments: Any, cost: float = 1.0) -> None:
         """`cost` is the work of one element, in interpolations."""
         count, rows, columns = (*shape, 1, 1)[:3]
+        if any(map(on_device, arguments)):
+            from kernatomy.compute import gpu
+
+            return gpu.launch(self.body, (count, rows, columns), arguments)
         worth = math.ceil(count * rows * columns * cost / _WORK_PER_TASK)
         tasks = 1 if thread_count() == 1 else max(1, min(worth, _TASKS_PER_THREAD * thread_count()))
         cuts = [count * rows * task // tasks for task in range(tasks + 1)]

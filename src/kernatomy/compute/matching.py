@@ -1,5 +1,6 @@
 """Loops of the image term: sort samples into the lattice's cells, compare them, and gather the force on the centres."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -147,7 +148,7 @@ def compare_cell(
         inner = _clamp(a), _clamp(b), _clamp(c)
         values = corners(moving, shape, firsts[sample])
         difference = trilinear(values, inner) - fixed[sample]
-        root = np.sqrt(one + softness * difference * difference)
+        root = math.sqrt(one + softness * difference * difference)
         common = (difference + difference) / (root * (one + root))
         loss += common * difference * root
         pull = common * (one + root)

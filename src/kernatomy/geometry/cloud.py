@@ -35,11 +35,12 @@ class Cloud:
 
     @classmethod
     def of_points(cls, points: ArrayLike, ndim: int) -> Cloud:
-        array = np.asarray(points, float)
+        xp = namespace(points)
+        array = xp.asarray(points, float)
         if array.shape[-1:] != (ndim,):
             raise InputError(f"points of shape {array.shape} do not fit a {ndim}-D space; give them as (n, {ndim})")
         flat = array.reshape(-1, ndim)
-        offsets = np.zeros((3, 1, len(flat), 1))
+        offsets = xp.zeros((3, 1, len(flat), 1))
         offsets[-ndim:, 0, :, 0] = flat.T
         return cls(array.shape[:-1], ndim, (0.0,) * 12, offsets)
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kernatomy.compute import warping
-from kernatomy.compute.device import namespace
+from kernatomy.compute.device import namespace, to_host
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud, addressing
 from kernatomy.geometry.grid import Grid
@@ -32,10 +33,10 @@ class Partition:
     depths: np.ndarray
 
     @classmethod
-    def whole(cls, ndim: int) -> Partition:
+    def whole(cls, ndim: int, xp: Any = np) -> Partition:
         """All of space as one region."""
         shape = (1,) * ndim
-        return cls(Grid(shape), np.zeros(shape, np.uint8), np.ones(shape, np.uint8))
+        return cls(Grid(shape), xp.zeros(shape, np.uint8), xp.ones(shape, np.uint8))
 
     @classmethod
     def from_labels(cls, image: Image) -> Partition:
@@ -52,6 +53,12 @@ class Partition:
     @cached_property
     def count(self) -> int:
         return int(self.labels.max()) + 1
+
+    def using(self, xp: Any) -> Partition:
+        """With its arrays in this library."""
+        if namespace(self.labels) is xp:
+            return self
+        return Partition(self.grid, xp.asarray(to_host(self.labels)), xp.asarray(to_host(self.depths)))
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
         """The region of each world point (..., d)."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kernatomy.compute import warping
-from kernatomy.compute.device import namespace
+from kernatomy.compute.device import namespace, on_device, to_host
 from kernatomy.compute.launch import lift_matrix
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
@@ -96,11 +97,13 @@ class Deformation(Transform):
 
     def piece(self, region: int) -> Deformation:
         """One region's motion, continued over all of space."""
-        return Deformation(self.matrix, self.lattice, self.fields[region : region + 1], Partition.whole(self.ndim))
+        everywhere = Partition.whole(self.ndim, namespace(self.fields))
+        return Deformation(self.matrix, self.lattice, self.fields[region : region + 1], everywhere)
 
     def advance(self, cloud: Cloud) -> None:
         linear = np.subtract(lift_matrix(self.matrix), lift_matrix(np.eye(4)))
-        cloud.run(warping.advance, tuple(linear.tolist()), self._volume, self.regions.for_loops)
+        here = self if on_device(self.fields) == on_device(cloud.offsets) else self._using(namespace(cloud.offsets))
+        cloud.run(warping.advance, tuple(linear.tolist()), here._volume, here.regions.for_loops)
 
     def jacobian(self, points: ArrayLike) -> np.ndarray:
         d = self.ndim
@@ -110,6 +113,9 @@ class Deformation(Transform):
         per_index = slopes.reshape(3, 3, -1)[-d:, -d:]
         per_mm = np.linalg.inv(self.lattice.affine)[:d, :d].T @ per_index + self.matrix[:d, :d, None]
         return np.moveaxis(per_mm, -1, 0).reshape(*cloud.shape, d, d)
+
+    def _using(self, xp: Any) -> Deformation:
+        return Deformation(self.matrix, self.lattice, xp.asarray(to_host(self.fields)), self.regions.using(xp))
 
     @cached_property
     def _volume(self) -> tuple[object, ...]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -65,6 +66,13 @@ class KernelTransform(Piecewise):
         for level in self.levels:
             total = level.added_to(total)
         return total
+
+    def using(self, xp: Any) -> "KernelTransform":
+        """With its arrays in this library."""
+        if namespace(self.regions.labels) is xp:
+            return self
+        levels = tuple(replace(level, coefficients=xp.asarray(level.coefficients)) for level in self.levels)
+        return KernelTransform(self.matrix, levels, self.regions.using(xp))
 
     def within(self, regions: Partition) -> "KernelTransform":
         """The same motion of each region, with the boundaries between them moved."""

@@ -56,7 +56,7 @@ class Journal:
 
 
 def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journal, stage: str) -> KernelTransform:
-    started = time.perf_counter()
+    started, motion = time.perf_counter(), motion.using(namespace(pair.fixed.image.data))
     lattice, kernel = pair.lattice(step.centres), step.kernel
     if motion.regions.count > 1 and not kernel.split().regions:
         kernel = RegionKernel(kernel, motion.regions)

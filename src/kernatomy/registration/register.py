@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kernatomy.compute.device import array_library, namespace, record_on_host
 from kernatomy.compute.threads import thread_map, use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
@@ -67,6 +68,7 @@ def register(
     weights: Image | str | None = None,
     initial: Registration | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     progress: Progress | None = None,
     **changes: Any,
 ) -> Registration:
@@ -81,6 +83,7 @@ def register(
         initial: a registration of the same fixed image to a similar moving one. Its regions are kept, and only the
             finer levels are solved.
         threads: the most to use; by default, one a core.
+        device: "cpu", or "cuda" for an NVIDIA GPU. The transform comes back on the host.
         progress: called with the present stage and the share of the work done.
     """
     started = time.perf_counter()
@@ -90,8 +93,9 @@ def register(
     if isinstance(weights, str) and weights != "auto":
         raise InputError(f"the weights are {weights!r}; give an image, or 'auto'")
     require_memory(fixed, moving, settings)
-    with use_threads(threads):
-        loss, pair, matrix = _aligned(fixed, moving, fixed_mask, moving_mask, settings, initial)
+    xp = array_library(device)
+    with use_threads(threads if xp is np else 1):  # one thread feeds a GPU
+        loss, pair, matrix = _aligned(fixed, moving, fixed_mask, moving_mask, settings, initial, xp)
         subject = pair.fixed.image.grid
         tolerance = settings.tolerance(subject)
         settings = settings.changed(loss=loss, sparsity=tolerance)
@@ -100,7 +104,7 @@ def register(
         steps = plan(settings, subject, kernel, weights)
         given = _given_regions(regions or steps[-1].kernel.split().regions, fixed, settings)
         journal = Journal(len(steps), progress)
-        start = KernelTransform(matrix, (), given or Partition.whole(subject.ndim))
+        start = KernelTransform(matrix, (), (given or Partition.whole(subject.ndim)).using(xp))
         if settings.compose:
             motion: Transform = solve_composed(pair, steps, matrix, journal)
             found, counts = start.regions, []
@@ -111,7 +115,7 @@ def register(
                 summed.regions,
                 [zero_counts(part, summed.regions, pair.fixed.body) for part in summed.levels],
             )
-    transform = Registered(motion, fixed.grid, moving.grid)
+    transform, found = Registered(record_on_host(motion), fixed.grid, moving.grid), record_on_host(found)
     return Registration(transform, found, matrix, settings, pair, journal.traces, counts, time.perf_counter() - started)
 
 
@@ -122,13 +126,14 @@ def _aligned(
     moving_mask: Image | None,
     settings: Settings,
     initial: Registration | None,
+    xp: Any,
 ) -> tuple[str, Pair, np.ndarray]:
     loss = initial.settings.loss if initial else settings.loss
     if initial or (loss != "auto" and LOSSES[loss].shared_window):
-        scan = initial.pair.fixed if initial else prepare(fixed, fixed_mask)
-        other = prepare(moving, moving_mask, scan.window if LOSSES[loss].shared_window else None)
+        scan = initial.pair.fixed if initial else prepare(fixed, fixed_mask, xp=xp)
+        other = prepare(moving, moving_mask, scan.window if LOSSES[loss].shared_window else None, xp)
     else:
-        scan, other = thread_map(lambda inputs: prepare(*inputs), [(fixed, fixed_mask), (moving, moving_mask)])
+        scan, other = thread_map(lambda inputs: prepare(*inputs, xp=xp), [(fixed, fixed_mask), (moving, moving_mask)])
     return align(scan, other, loss, initial.start if initial else settings.start)
 
 
@@ -152,7 +157,7 @@ def _solve(
     if settings.loss == "normalised":
         pair = EqualisedPair.of(pair, steps[0].unit)
     if initial and isinstance(initial.transform.transform, KernelTransform):
-        motion, steps = initial.transform.transform, steps[len(steps) // 3 :]
+        motion, steps = initial.transform.transform.using(namespace(motion.regions.labels)), steps[len(steps) // 3 :]
         journal.expect(len(steps))
     elif find_regions and settings.solver == "lbfgs":
         return solve_sliding(pair, steps, motion, journal)

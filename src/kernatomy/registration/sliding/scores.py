@@ -1,9 +1,8 @@
 """From a score for each region at each voxel to a partition."""
 
 import numpy as np
-from scipy import ndimage
 
-from kernatomy.compute.device import namespace, to_host
+from kernatomy.compute.device import namespace, scipy_module, to_host
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
 
@@ -28,10 +27,10 @@ def partition(grid: Grid, scores: np.ndarray) -> Partition:
 
 def pieces(mask: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the connected pieces from 1, and give each number's total weight. Number 0 has none."""
-    numbers, count = ndimage.label(to_host(mask))
-    sizes = np.bincount(numbers.ravel(), to_host(weights).ravel(), count + 1)
+    numbers, count = scipy_module("ndimage", mask).label(mask)
+    sizes = to_host(namespace(mask).bincount(numbers.ravel(), weights.ravel().astype(float), count + 1))
     sizes[0] = 0
-    return namespace(mask).asarray(numbers), sizes
+    return numbers, sizes
 
 
 def specks(mask: np.ndarray, body: np.ndarray) -> np.ndarray:
