@@ -33,7 +33,7 @@ def column(rows, name):
 def test_bad_pairs_stop_nothing_and_a_second_run_does_only_what_is_left(table, capsys):
     write_landmarks(table.parent)
     lines = ["fixed.nii.gz;later.nii;;", "fixed.nii.gz;moving.nii.gz;fixed.csv;moving.csv", "", "fixed.nii.gz;;;"]
-    table.write_text("\n".join(["\ufeffFixed;Moving;fixed_landmarks;moving_landmarks", *lines]))
+    table.write_text("\n".join(["\ufeffFixed;Moving;Fixed landmarks;movingLandmarks", *lines]))
     code, rows = batch(table)
     assert (code, column(rows, "status")) == (1, ["error", "done", "error"])
     assert "later.nii: no such file" in rows[0]["message"]

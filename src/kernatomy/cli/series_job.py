@@ -107,7 +107,7 @@ def summary_lines(record: dict[str, Any], output: Path) -> list[str]:
         if phase["reasons"]:
             left_out = " It is left out of the maps and trajectories." * (phase["verdict"] == "failed")
             lines.append(f"  {phase['image']}: {phase['verdict']}. {phase['reasons'][0]}{left_out}")
-    return [*lines, f"Registered {len(record['phases'])} phases in {record['seconds']['total']:.1f} s. See {output}"]
+    return [*lines, f"Done in {record['seconds']['total']:.1f} s. See {output}"]
 
 
 def _lattice(body: Image) -> np.ndarray:

@@ -31,6 +31,8 @@ class PairRow:
 def read_pairs(path: Path) -> list[PairRow]:
     """A row's folder follows from its `name` or else its two files, so it stays the same when rows move."""
     table = read_table(path, REQUIRED)
+    spelt = {column.replace("_", ""): column for column in OPTIONAL}  # "Fixed mask" must not be passed over
+    table = replace(table, header=tuple(spelt.get(re.sub(r"[\W_]", "", name).lower(), name) for name in table.header))
     cells = {column: table.texts(column) for column in (*REQUIRED, *OPTIONAL, "name") if column in table}
     names = cells.pop("name", [""] * len(table))
     rows, taken = [], {"summary.csv"}
