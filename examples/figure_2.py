@@ -4,8 +4,6 @@ import numpy as np
 from drawing import panels, parser, save
 
 import kernatomy as ka
-from kernatomy.kernels.nonstationary import Nonstationary
-from kernatomy.kernels.samples import sample_motions
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -14,7 +12,7 @@ def main(arguments: list[str] | None = None) -> None:
     x = grid.points()[:, 0]
     weights = ka.Image(10.5 - 10 * np.exp(-((abs(x) / 4) ** 8)), grid)
     figure, (upper, lower) = panels(2, 1, (7, 2.2))
-    for sample in sample_motions(Nonstationary(ka.WendlandC4(3), weights, nodes=9), grid, count=5):
+    for sample in ka.sample_motions(ka.Nonstationary(ka.WendlandC4(3), weights, nodes=9), grid, count=5):
         upper.plot(x, sample.data[:, 0])
     upper.set(ylabel="f(x)")
     lower.plot(x, weights.data, "k")

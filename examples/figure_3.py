@@ -5,17 +5,16 @@ from drawing import arrows, panels, parser, save, show
 
 import kernatomy as ka
 
-# σ4, σ0, η and the control points' spacing are the paper's. It gives no iterations and no step.
-LEVELS = [
-    (100, 12, 1e-9, 2.0, 2000, 0.1),
-    (50, 8, 1e-8, 1.3, 1000, 0.02),
-    (25, 4, 1e-7, 0.6, 300, 0.02),
-    (10, 2, 1e-7, 0.3, 100, 0.02),
-]
+# σ4, σ0, η and the control points' spacing, from the paper.
+LEVELS = [(100, 12, 1e-9, 2.0), (50, 8, 1e-8, 1.3), (25, 4, 1e-7, 0.6), (10, 2, 1e-7, 0.3)]
+# Iterations and step, which it does not give. The signed angle's jump dwarfs all other gradients, and so needs more.
+SEARCH = [(2000, 0.1), (1000, 0.02), (300, 0.02), (100, 0.02)]
+SIGNED_SEARCH = [(10000, 2.0), (2000, 0.13), (500, 0.06), (100, 0.03)]
 
 
 def paper_levels(disc: Disc, effort: float) -> list[dict[str, object]]:
     unit = (1000 / (2 if disc.signed else 1)) ** 2  # here η is for images that span 1000
+    search = SIGNED_SEARCH if disc.signed else SEARCH
     return [
         {
             "kernel": f"WendlandC4({smooth}) * WendlandC0({sharp})",
@@ -24,7 +23,7 @@ def paper_levels(disc: Disc, effort: float) -> list[dict[str, object]]:
             "iterations": round(effort * iterations),
             "step": step,
         }
-        for smooth, sharp, l1, centres, iterations, step in LEVELS
+        for (smooth, sharp, l1, centres), (iterations, step) in zip(LEVELS, search, strict=True)
     ]
 
 

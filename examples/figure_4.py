@@ -5,7 +5,6 @@ from disc import Disc
 from drawing import panels, parser, save
 
 import kernatomy as ka
-from kernatomy.kernels.projection import project
 
 
 def main(arguments: list[str] | None = None) -> dict[str, np.ndarray]:
@@ -25,7 +24,7 @@ def main(arguments: list[str] | None = None) -> dict[str, np.ndarray]:
     for name, family in families.items():
         rows = []
         for radius in options.radii:
-            found = project(truth, family(radius))
+            found = ka.project(truth, family(radius))
             off = np.linalg.norm(between + found(between) - disc.move(between), axis=1)
             rows.append((found.residual, off.mean()))
             print(f"{name:<15} σ = {radius:<4g} at the centres {found.residual:.1e} mm, between {off.mean():.3f} mm")

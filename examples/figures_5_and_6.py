@@ -4,7 +4,6 @@ import numpy as np
 from drawing import arrows, panels, parser, save, show
 
 import kernatomy as ka
-from kernatomy.registration.phantom import Phantom
 
 
 def coronal(image: ka.Image, like: ka.Grid, depth: float) -> ka.Image:
@@ -25,7 +24,7 @@ def main(arguments: list[str] | None = None) -> dict[str, float]:
     reader.add_argument("--depth", type=float, default=0.6, help="of the slice, from 0 at the front to 1 at the back")
     options = reader.parse_args(arguments)
 
-    chest = Phantom(tuple(options.shape))
+    chest = ka.Phantom(tuple(options.shape))
     fixed, moving = map(ka.read_image, options.scans) if options.scans else (chest.image(0), chest.image(0.5))
     grid, bone = fixed.grid, fixed.grid.to_world(np.argwhere(fixed.data > 250))
     (fifth, magnitudes), (sixth, views) = panels(1, 2, (4.6, 3.2)), panels(2, 2, (4, 3.2))

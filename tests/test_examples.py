@@ -27,6 +27,10 @@ def test_the_disc_is_registered_as_well_as_in_the_paper(draw):
     assert draw("figure_3", [3], "--pixels", 60, "--effort", 0.5) < 1.24
 
 
+def test_the_default_method_follows_the_textured_disc(draw):
+    assert draw("figure_3", [3], "--textured", "--preset", "default") < 0.3
+
+
 def test_the_gap_between_the_projections_is_round_off(draw):
     smooth, product = draw("figure_4", [4], "--pixels", 24, "--radii", 8, 30).values()
     assert 100 * product[-1, 0] < smooth[-1, 0] < 1e-8
