@@ -20,6 +20,7 @@ from kernatomy.io.atomic import atomic_path
 
 MAX_TEXT_BYTES = 2**30
 _SEPARATORS = ",;\t"
+_PADDING = " \t\0\N{NO-BREAK SPACE}"
 _LINES_ABOVE_HEADER = 30
 _FORMULA = r"[=+\-@\t\r]"
 
@@ -145,7 +146,9 @@ def parse_rows(path: Path, text: str, header: Sequence[str], separator: str, fir
         cells = pl.read_csv(f"{top}\n{text}".encode(), separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError as error:
         raise _malformed(path, text, len(header), separator, first_line) from error
-    cells = cells.select(pl.all().str.strip_chars(" \t\n\0\N{NO-BREAK SPACE}").fill_null(""))
+    if any(mark in text for mark in f'{_PADDING}"' if mark != separator):  # a file that a program wrote has none
+        cells = cells.select(pl.all().str.strip_chars(f"{_PADDING}\n"))
+    cells = cells.fill_null("")
     filled = cells.select(pl.all() != "").to_numpy()
     lines, rows = first_line + np.arange(len(cells)), np.asarray(filled.any(axis=1))
     if filled[:, -1].any():

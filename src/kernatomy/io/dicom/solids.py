@@ -16,6 +16,7 @@ from kernatomy.io.boxes import covering
 _REACH = 3  # slices; depths are capped there, so a shape that changes more abruptly changes half-way
 _CAP = 0.02  # the share of its depth that a part keeps half a slice past its last plane
 _RIM = 2  # pixels around such a part that go with it, so that its outline stays where it is
+_F = np.float32
 
 
 def solid(outlines: Sequence[np.ndarray], planes: Grid) -> Image:
@@ -68,20 +69,41 @@ def _draw(edges: np.ndarray, reach: float, out: np.ndarray) -> None:
             i, j = int(x + dx / 2), int(y + dy / 2)
             if inside[j, i] == inside[j, i + 1] == inside[j + 1, i] == inside[j + 1, i + 1]:
                 continue  # the channel of a keyhole has the solid on both sides, and is no boundary
-            scale = 1 / (dx * dx + dy * dy)
+            left = max(i - int(reach), 0)
             for row in range(max(j - int(reach), 0), min(j + int(reach) + 2, rows)):
-                for column in range(max(i - int(reach), 0), min(i + int(reach) + 2, columns)):
-                    along = min(max(((column - x) * dx + (row - y) * dy) * scale, 0.0), 1.0)
-                    square = (column - x - along * dx) ** 2 + (row - y - along * dy) ** 2
-                    out[row, column] = min(out[row, column], square)
+                _lower(out[row, left : i + int(reach) + 2], _F(left - x), _F(row - y), _F(dx), _F(dy))
     for row in range(rows):
         for column in range(columns):
             out[row, column] = np.sqrt(out[row, column]) * (1 if inside[row, column] else -1)
 
 
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _lower(line: np.ndarray, first: np.float32, y: np.float32, dx: np.float32, dy: np.float32) -> None:
+    """Lower each pixel, at (first + its index, y), to its squared distance from the segment from 0 to (dx, dy)."""
+    scale = _F(1) / max(dx * dx + dy * dy, _F(1e-20))
+    for column in range(len(line)):
+        x = first + _F(np.int32(column))
+        along = min(max((x * dx + y * dy) * scale, _F(0)), _F(1))
+        line[column] = min(line[column], (x - along * dx) ** 2 + (y - along * dy) ** 2)
+
+
+@njit(nogil=True, cache=True)
+def _may_end(own: np.ndarray, other: np.ndarray, side: int) -> bool:
+    """A part with no match has a deepest pixel with none. Most planes have no such pixel, and need no labelling."""
+    for row in range(1, own.shape[0] - 1):
+        for column in range(1, own.shape[1] - 1):
+            if side * other[row, column] <= 0 < side * own[row, column]:
+                across = max(side * own[row, column - 1], side * own[row, column + 1])
+                if side * own[row, column] >= max(across, side * own[row - 1, column], side * own[row + 1, column]):
+                    return True
+    return False
+
+
 def _half_way(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     middle = (below + above) / 2
     for (own, other), side in itertools.product([(below, above), (above, below)], [1, -1]):
+        if not _may_end(own, other, side):
+            continue
         parts, count = ndimage.label(side * own > 0)
         ends = np.ones(count + 1, bool)
         ends[0] = ends[parts[side * other > 0]] = False
