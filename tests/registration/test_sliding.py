@@ -114,3 +114,12 @@ def test_points_field_and_warped_image_agree_at_the_tear():
     warped = ka.resample(ka.Image(moving.data.astype(float), grid), result.transform, onto=grid).data
     expected = ndimage.map_coordinates(moving.data.astype(float), grid.to_index(mapped).T, order=1, mode="nearest").T
     np.testing.assert_allclose(warped[grid.contains(mapped)], expected[grid.contains(mapped)], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_phantom_ends_near_the_truth_and_sparse(seed):
+    rng = np.random.default_rng(seed)
+    phantom = Phantom(tuple(rng.integers(70, 150, 2).tolist()), seed=seed, sliding=seed % 4 > 0)
+    result = ka.register(phantom.image(0), phantom.image(0.5))
+    assert errors(phantom, result).max() < 0.6 * phantom.grid.spacing.max()
+    assert result.zero_share > 0.7

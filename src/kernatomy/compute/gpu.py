@@ -20,7 +20,7 @@ def launch(body: Callable[..., None], shape: tuple[int, int, int], arguments: tu
 @cache
 def kernel(body: Callable[..., None]) -> Any:
     def driver(count: int, rows: int, columns: int, arguments: tuple[Any, ...]) -> None:
-        element = cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x
+        element = cuda.blockIdx.x * _BLOCK + cuda.threadIdx.x  # type: ignore[operator]
         if element < count:
             line = element // columns
             body(line // rows, line % rows, element % columns, *arguments)

@@ -32,6 +32,11 @@ class Partition:
     labels: np.ndarray
     depths: np.ndarray
 
+    def __post_init__(self) -> None:
+        # The loops check no bounds, and these may come from a stranger's file.
+        if any((part.shape, part.dtype) != (self.grid.shape, np.uint8) for part in (self.labels, self.depths)):
+            raise InputError(f"a partition's labels and depths must be uint8, of its grid's shape {self.grid.shape}")
+
     @classmethod
     def whole(cls, ndim: int, xp: Any = np) -> Partition:
         """All of space as one region."""

@@ -78,6 +78,12 @@ class Deformation(Transform):
     fields: np.ndarray
     regions: Partition
 
+    def __post_init__(self) -> None:
+        d = self.lattice.ndim
+        fit = self.fields.shape[1:] == (d, *self.lattice.shape) and len(self.fields) >= self.regions.count
+        if not fit or np.shape(self.matrix) != (d + 1, d + 1) or self.regions.grid.ndim != d:
+            raise InputError(f"a {d}-D deformation needs a {d + 1} × {d + 1} matrix, and a field for each region")
+
     @classmethod
     def of_matrix(cls, matrix: np.ndarray, regions: Partition) -> Deformation:
         """An affine map, with a field of zero for each region."""

@@ -5,6 +5,8 @@ import platform
 import sys
 from pathlib import Path
 
+from kernatomy.io.sources import source_files
+
 _LIBRARIES = ("kernatomy", "numpy", "scipy", "numba", "nibabel", "SimpleITK", "sklearn", "pydicom", "cupy")
 
 
@@ -15,9 +17,12 @@ def versions() -> dict[str, str]:
 
 
 def sha256(path: Path) -> str:
-    """The hash of a file, or of the hashes of a folder's files."""
-    if path.is_dir():
-        parts = sorted(sha256(member) for member in path.rglob("*") if member.is_file())
-        return hashlib.sha256("".join(parts).encode()).hexdigest()
+    """The hash of a file or, if its name stands for several, of their hashes."""
+    files = source_files(path)
+    parts = sorted(map(_file_hash, files))
+    return parts[0] if files == [path] else hashlib.sha256("".join(parts).encode()).hexdigest()
+
+
+def _file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import math
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,13 @@ def read_transform(path: str | Path) -> Registered:
                 return tuple(decode(item) for item in value)
             case {"type": name, **parts}:
                 kind = getattr(importlib.import_module(_MODULES[name]), name)
-                return kind(**{key: decode(part) for key, part in parts.items()})
+                return kind(**{str(key): decode(part) for key, part in parts.items()})
             case {"list": numbers}:
                 return np.array(numbers, float)
             case {"array": name}:
                 return archive.arrays[name]
             case {"shape": shape, "kept": kept, "values": values}:
-                mask = np.unpackbits(archive.arrays[kept])[: np.prod(shape)].reshape(shape).view(bool)
+                mask = np.unpackbits(archive.arrays[kept])[: math.prod(shape)].reshape(shape).view(bool)
                 full = np.zeros(shape, np.float32)
                 full[mask] = archive.arrays[values]
                 return full

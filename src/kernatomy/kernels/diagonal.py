@@ -1,5 +1,6 @@
 """A stationary kernel's Gram matrix on a lattice, in the basis that makes it diagonal."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -15,8 +16,9 @@ _LONGEST = 200  # points along an axis, beyond which the FFT is quicker than a m
 
 def diagonalised(kernel: Kernel, lattice: Grid, xp: Any = np) -> Diagonal:
     upright = np.allclose(lattice.direction.T @ lattice.direction, np.eye(lattice.ndim), atol=1e-5)
-    if upright and max(lattice.shape) <= _LONGEST:
-        taps = np.minimum(np.ceil(kernel.support / lattice.spacing), lattice.shape).astype(int).tolist()
+    # The whole support is kept, even beyond the lattice: cut short, the kernel would have negative eigenvalues.
+    taps = np.ceil(kernel.support / lattice.spacing).astype(int).tolist()
+    if upright and max(*lattice.shape, *taps) <= _LONGEST and math.prod(taps) <= max(8 * lattice.size, 2**15):
         steps = xp.ix_(*[xp.arange(n, dtype=np.float32) * float(s) for n, s in zip(taps, lattice.spacing, strict=True)])
         return even_convolution(kernel.profile(xp.sqrt(sum(step**2 for step in steps))), lattice.shape, xp)
     eigenvalues, padded = kernel.spectrum(lattice, xp)

@@ -25,10 +25,11 @@ def l1_proximal(
     ADMM alternates a solve on the padded box, where K is diagonal, with a soft threshold.
     """
     xp = namespace(target)
-    share = _RELAXATION * _PENALTY / (gram.eigenvalues + _PENALTY)
+    share = _RELAXATION * _PENALTY / (xp.maximum(gram.eigenvalues, 0) + _PENALTY)
     pull, high = target / _PENALTY, xp.where(active, np.float32(tolerance / _PENALTY), np.float32(np.inf))
-    low, sparse, present = -high, xp.zeros_like(target), 0.0
+    low, sparse = -high, xp.zeros_like(target)
     dual = gram.forward(pull - xp.clip(pull, -tolerance / _PENALTY, tolerance / _PENALTY))  # tends to Kc / ρ
+    present = xp.zeros_like(dual)
     for _ in range(iterations):
         dual -= share * (dual + present)
         trial = pull - gram.backward(dual.copy()) + (1 - _RELAXATION) * sparse

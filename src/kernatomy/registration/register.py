@@ -99,6 +99,7 @@ def register(
         subject = pair.fixed.image.grid
         tolerance = settings.tolerance(subject)
         settings = settings.changed(loss=loss, sparsity=tolerance)
+        require_memory(fixed, moving, settings)  # again, now that the loss is known
         if isinstance(weights, str):
             weights = automatic_weights(fixed, solver=settings.solver)
         steps = plan(settings, subject, kernel, weights)

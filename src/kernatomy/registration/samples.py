@@ -20,7 +20,7 @@ UNUSED = 255
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Cell n holds samples `starts[n]` to `starts[n + 1]`, all of one region. A boundary cell is listed once a region."""
+    """Cell n holds samples `starts[n]` to `starts[n + 1]`, all of one region. Each region lists its own cells."""
 
     centres: Centres  # the corners of the cells
     starts: np.ndarray

@@ -38,18 +38,22 @@ def sparsify(motion: KernelTransform, pair: Pair, steps: list[Step], tolerance: 
     body = rescale(pair.fixed.body.data, pair.fixed.body.grid, grid) > 0.5
     owners = Image(xp.where(body, motion.regions.on(grid).data, np.uint8(UNUSED)), grid)
     thin = KernelTransform(motion.matrix, (), motion.regions)
+
+    def rest(reached: KernelTransform, lattice: Grid) -> np.ndarray:
+        """What is left of the motion, along the lattice's axes."""
+        want, have = (rescale(part.fields, part.lattice, lattice) for part in (goal, reached.deformation))
+        to_axes = xp.asarray(np.linalg.inv(lattice.direction), np.float32)
+        return (to_axes @ (want - have).reshape(*want.shape[:2], -1)).reshape(want.shape)
+
     for step in [step for step in steps[:-1] if step.level.slack] + steps[-1:]:
-        lattice, kernel, reached = pair.lattice(step.centres), step.kernel.split().within, thin.deformation
-        if not kernel.stationary:  # the step needs an FFT solve
+        lattice, kernel = pair.lattice(step.centres), step.kernel.split().within
+        if not kernel.stationary:  # the step needs a solve in Fourier space
             kernel = parse_kernel(step.level.kernel).stretched(step.unit)
-        rest = rescale(goal.fields, goal.lattice, lattice) - rescale(reached.fields, reached.lattice, lattice)
-        along = xp.asarray(np.linalg.inv(lattice.direction), np.float32) @ rest.reshape(*rest.shape[:2], -1)
         centres = Samples.sort(owners, motion.regions.count, lattice).centres
         limits = (tolerance, tolerance) if step is steps[-1] else (step.level.slack * tolerance, np.inf)
-        thin = thin.plus(
-            Expansion(lattice, kernel, None, _thinned(along.reshape(rest.shape), centres, kernel, *limits))
-        )
-    return thin
+        thin = thin.plus(Expansion(lattice, kernel, None, _thinned(rest(thin, lattice), centres, kernel, *limits)))
+    # A very smooth kernel may be unable to come this near. Then accuracy goes before size.
+    return thin if abs(centres.pack(rest(thin, lattice))).max() <= 1.01 * tolerance else motion
 
 
 def _thinned(fields: np.ndarray, centres: Centres, kernel: Kernel, tolerance: float, limit: float) -> np.ndarray:
@@ -75,7 +79,7 @@ def _thinned(fields: np.ndarray, centres: Centres, kernel: Kernel, tolerance: fl
 
 def zero_counts(level: Expansion, regions: Partition, body: Image) -> tuple[int, int]:
     """How many coefficients are zero, and how many there are, at centres inside the body and their own region."""
-    lattice: Grid = level.lattice
+    lattice = level.lattice
     inside, labels = rescale(body.data, body.grid, lattice) > 0.5, regions.on(lattice).data
     counted = [part[:, inside & (labels == region)] for region, part in enumerate(level.coefficients)]
     return sum(int((part == 0).sum()) for part in counted), sum(part.size for part in counted)
