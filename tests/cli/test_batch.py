@@ -22,7 +22,7 @@ def table(tmp_path):
 
 def batch(table, *options):
     """The exit code, and the summary's rows."""
-    code = run("batch", table, "-o", table.parent / "out", "--write", "field", *options)
+    code = run("batch", table, "-o", table.parent / "out", "--write", "field", "--preset", "fast", *options)
     return code, list(csv.DictReader((table.parent / "out/summary.csv").read_text().splitlines()))
 
 

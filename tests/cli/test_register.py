@@ -33,6 +33,7 @@ def test_the_plain_command(pair, tmp_path, capsys):
     assert found["inputs"]["moving"]["sha256"] == hashlib.sha256(pair[1].read_bytes()).hexdigest()
     assert found["versions"]["kernatomy"] == ka.__version__
     assert len(found["zero_shares"]) == len(read_transform(out / "transform.npz").transform.levels)
+    assert min(found["zero_shares"]) <= found["zero_share"] <= max(found["zero_shares"])
     assert found["quality"]["landmarks"]["groups"]["lung"]["after"]["mean"] < 1.5
     assert min(label["dice"] for label in found["quality"]["labels"]) > 0.9
 
@@ -80,7 +81,7 @@ def test_weights_change_the_motion(pair, tmp_path):
     ka.write_image(ka.Image(1 - 0.5 * PHANTOM.regions().data, PHANTOM.grid), tmp_path / "weights.nii")
     auto, hashes = ("--weights", "auto"), set()
     for options in ((), ("--weights", tmp_path / "weights.nii"), auto, (*auto, "--phase", tmp_path / "between.nii")):
-        assert run("register", *pair, "-o", tmp_path / "out", "--write", "none", *options) == 0
+        assert run("register", *pair, "-o", tmp_path / "out", "--write", "none", "--preset", "fast", *options) == 0
         hashes.add(record(tmp_path / "out")["transform_sha256"])
     assert len(hashes) == 4
 

@@ -117,3 +117,9 @@ def test_gaps_and_overlaps_have_their_true_volume(ndim, motion, shares):
         grid = grid.centred(np.full(ndim, 2), 30)
     found = gap_and_overlap(Registered(ka.Chain((transform,)), grid, grid), ka.Image(np.ones(grid.shape), grid))
     np.testing.assert_allclose(found, shares, atol=0.002)
+
+
+def test_an_inverse_can_be_saved(tmp_path):
+    inverse, points = invert(Registered(tear(2, 3), lattice(2), lattice(2))), scattered(2)
+    ka.write_transform(inverse, tmp_path / "inverse.npz")
+    np.testing.assert_array_equal(ka.read_transform(tmp_path / "inverse.npz")(points), inverse(points))

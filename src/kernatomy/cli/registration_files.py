@@ -47,6 +47,7 @@ class Outcome:
             "outputs": file_names(names),
             "transform_sha256": sha256(folder / "transform.npz"),
             "settings": asdict(result.settings),
+            "zero_share": float(result.zero_share),
             "zero_shares": [float(share) for share in result.zero_shares],
             "levels": [asdict(trace) for trace in result.traces],
             "seconds": {"register": result.seconds} | seconds,
