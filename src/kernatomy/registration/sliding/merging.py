@@ -4,17 +4,21 @@ import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.separable import smooth
-from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
 
 _BAND = 6.0  # the reach of a tear's effect, in units of the subject's size
+_SLIP = 1.0  # the least that counts, likewise
 _WORTH = 0.14  # the least saving: this share of the mean loss, over an area of the body's volume to the power 2/3
 
 
 def merge_groups(
-    grid: Grid, labels: np.ndarray, use: np.ndarray, smooth_loss: np.ndarray, torn_loss: np.ndarray, unit: float
+    fields: np.ndarray, labels: Image, use: np.ndarray, smooth_loss: np.ndarray, torn_loss: np.ndarray, unit: float
 ) -> list[list[int]]:
-    """Groups of regions to join. A boundary stays if the loss beside it is clearly below that of a smooth motion."""
-    xp, count = namespace(labels), int(labels.max()) + 1
+    """Groups of regions to join, given their fields (regions, d, *shape) and the losses on the grid of `labels`.
+
+    A boundary stays if its sides slip, and the loss beside it is clearly below that of a smooth motion.
+    """
+    xp, grid, count = namespace(fields), labels.grid, len(fields)
     use = use & xp.isfinite(smooth_loss + torn_loss)
     saving = smooth(xp.where(use, smooth_loss - torn_loss, 0), _BAND * unit / grid.spacing)
     saving /= float(smooth_loss[use].mean()) + 1e-6
@@ -22,10 +26,12 @@ def merge_groups(
     areas, savings = np.zeros((2, count, count))
     for axis in range(grid.ndim):
         a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]
-        faces = (labels[a] != labels[b]) & use[a] & use[b]
-        pairs = to_host(labels[a][faces].astype(int) * count + labels[b][faces])
-        for total, weights in ((areas, None), (savings, to_host(saving[a][faces] + saving[b][faces]) / 2)):
-            sums = np.bincount(pairs, weights, count**2).reshape(count, count)
+        at = ((labels.data[a] != labels.data[b]) & use[a] & use[b]).nonzero()
+        p, q, saved = labels.data[a][at], labels.data[b][at], (saving[a][at] + saving[b][at]) / 2
+        slip = xp.linalg.norm(fields[p, :, *at] - fields[q, :, *at], axis=1)
+        saved = xp.where(slip > _SLIP * unit, saved, xp.minimum(saved, 0))
+        for total, weights in ((areas, None), (savings, to_host(saved))):
+            sums = np.bincount(to_host(p * count + q), weights, count**2).reshape(count, count)
             total += (sums + sums.T) * grid.voxel_volume / grid.spacing[axis] / side
     return _agglomerate(areas, savings)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.kernels.expansion import KernelTransform
@@ -66,7 +67,8 @@ def _earned(pair: Pair, whole: KernelTransform, torn: KernelTransform, step: Ste
     xp, labels = namespace(losses), rescale(scores, target, grid).argmax(0)
     smooth_loss = pointwise_losses(pair, whole.deformation, step.spacing)[0]
     torn_loss = xp.take_along_axis(losses, labels[None], 0)[0]
-    groups = merge_groups(grid, labels, pair.usable(grid, motion), smooth_loss, torn_loss, step.unit)
+    fields, use = rescale(motion.fields, motion.lattice, grid), pair.usable(grid, motion)
+    groups = merge_groups(fields, Image(labels, grid), use, smooth_loss, torn_loss, step.unit)
     if len(groups) < 2:
         return None
     regions = redraw(pair, target, xp.stack([scores[np.array(group)].max(0) for group in groups]), step.unit)
