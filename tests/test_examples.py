@@ -39,5 +39,5 @@ def test_the_gap_between_the_projections_is_round_off(draw):
 
 @pytest.mark.parametrize("shape", [(90, 70), (36, 27, 28)])
 def test_the_chest_is_registered_with_and_without_weights(draw, shape):
-    strains = draw("figures_5_and_6", [5, 6], "--shape", *shape, "--preset", "default")
+    strains = draw("figures_5_and_6", [5, 6], "--shape", *shape, "--preset", "fast")
     assert 0 < min(strains.values()) < max(strains.values()) < 0.3
