@@ -62,7 +62,11 @@ class Loop:
             return stamp
 
         driver.__qualname__ = body.__name__
-        return njit(nogil=True, cache=True, **_OPTIONS)(driver)
+        compiled: Any = njit(nogil=True, cache=True, **_OPTIONS)(driver)
+        # Before reading its cache, numba would import all that it can compile: 0.3 s, of which a loop needs nothing.
+        cache = compiled._cache
+        cache.load_overload = getattr(cache, "_load_overload", cache.load_overload)
+        return compiled
 
 
 def lift(array: np.ndarray, ndim: int) -> np.ndarray:
