@@ -82,10 +82,10 @@ def test_padding_that_cuts_the_body_does_not_hold_it_still(flat, value):
     assert distance(flat.found(*flat.changed(radii > 135, value))[near], flat.marks.moving[near]) < 0.4 * flat.voxel
 
 
-def test_a_frame_of_padding_changes_nothing(case):
-    grid = case.grid.centred(np.add(case.grid.shape, 10), case.grid.spacing)
-    pair = [ka.Image(np.pad(image.data, 5, constant_values=-2048), grid) for image in (case.fixed, case.moving)]
-    assert distance(case.found(*pair), case.clean) < 0.01 * case.voxel
+def test_a_frame_of_padding_changes_nothing(flat):
+    grid = flat.grid.centred(np.add(flat.grid.shape, 10), flat.grid.spacing)
+    pair = [ka.Image(np.pad(image.data, 5, constant_values=-2048), grid) for image in (flat.fixed, flat.moving)]
+    assert distance(flat.found(*pair), flat.clean) < 0.01 * flat.voxel
 
 
 def test_values_that_are_not_finite_are_left_out(case):
@@ -104,14 +104,14 @@ def test_hot_voxels_and_the_units_of_values_do_not_matter(flat):
 
 
 @pytest.mark.parametrize("role", ["fixed", "moving"])
-def test_what_a_mask_leaves_out_has_no_effect(case, role):
-    hidden = np.linalg.norm(case.grid.points() - 40, axis=-1) < 35
-    keywords = {"fixed": case.fixed, "moving": case.moving, f"{role}_mask": ka.Image(~hidden, case.grid)}
-    plain = case.found(**keywords)
+def test_what_a_mask_leaves_out_has_no_effect(flat, role):
+    hidden = np.linalg.norm(flat.grid.points() - 40, axis=-1) < 35
+    keywords = {"fixed": flat.fixed, "moving": flat.moving, f"{role}_mask": ka.Image(~hidden, flat.grid)}
+    plain = flat.found(**keywords)
     metal = np.random.default_rng(0).integers(-1000, 20_000, hidden.shape, np.int16)
-    keywords[role] = case.changed(hidden, metal)[role == "moving"]
-    assert np.array_equal(case.found(**keywords), plain)
-    assert distance(plain, case.clean) < 0.15 * case.voxel
+    keywords[role] = flat.changed(hidden, metal)[role == "moving"]
+    assert np.array_equal(flat.found(**keywords), plain)
+    assert distance(plain, flat.clean) < 0.15 * flat.voxel
 
 
 def test_a_mask_selects_one_of_two_motions(flat):
