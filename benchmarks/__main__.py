@@ -9,6 +9,7 @@ greedy runs if this Python, or the one that GREEDY_PYTHON names, has the package
 import argparse
 import fnmatch
 import importlib.util
+import json
 import os
 import platform
 import re
@@ -28,12 +29,25 @@ from benchmarks.sizes import SIZES
 
 _GREEDY = os.environ.get("GREEDY_PYTHON") or (importlib.util.find_spec("picsl_greedy") and sys.executable)
 _WORKER = [sys.executable, "-m", "benchmarks.worker"]
-_COLUMNS = "case", "size", "input", "seconds", "peak MB", "two cores gain", "peer", "its seconds", "its MB", "speed-up"
+_COLUMNS = (
+    "case",
+    "size",
+    "input",
+    "seconds",
+    "CPU s",
+    "peak MB",
+    "gain of core 2",
+    "peer",
+    "its seconds",
+    "its MB",
+    "speed-up",
+)
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu: float
     megabytes: float
     output: str
 
@@ -60,7 +74,7 @@ def launch(words: list[str], folder: Path, cores: int) -> Run:
         output.seek(0), errors.seek(0)
         if process.returncode:
             raise ChildProcessError(f"{' '.join(words)} ended with {process.returncode}:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss * 1024 / 1e6, output.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output.read())
 
 
 def measure(case: Case, side: str, folder: Path, cores: int, repeats: int) -> Run:
@@ -76,7 +90,8 @@ def measure(case: Case, side: str, folder: Path, cores: int, repeats: int) -> Ru
     runs = [launch(words, folder, cores) for _ in range(repeats)]
     if _last_compiled() != before:
         runs[0] = launch(words, folder, cores)
-    runs = [replace(run, seconds=float(run.output.split()[-1])) if callable(work) else run for run in runs]
+    if callable(work):
+        runs = [replace(run, **json.loads(run.output)) for run in runs]
     return min(runs, key=lambda run: run.seconds)
 
 
@@ -87,7 +102,7 @@ def _last_compiled() -> float:
 
 def row(case: Case, folder: Path, cores: int, repeats: int) -> list[str]:
     size, ours = folder.name, measure(case, "work", folder, cores, repeats)
-    cells = [f"{ours.seconds:.3g}", f"{ours.megabytes:.0f}", ""]
+    cells = [f"{ours.seconds:.3g}", f"{ours.cpu:.3g}", f"{ours.megabytes:.0f}", ""]
     if case.scaling and size == "usual" and cores == 2:
         cells[-1] = f"{measure(case, 'work', folder, 1, repeats).seconds / ours.seconds:.2f}"
     if case.peer and size in ("tiny", *case.peer_sizes) and (_GREEDY or case.peer_name != "greedy"):

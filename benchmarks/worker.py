@@ -1,6 +1,7 @@
 """What the runner starts in a size's folder: `prepare CASE...`, or `work CASE` or `peer CASE` to time one call."""
 
 import contextlib
+import json
 import sys
 import time
 
@@ -16,14 +17,15 @@ def prepare(work: Work | None) -> None:
             inputs.need(word)
 
 
-def seconds(work: Work) -> float:
+def timed(work: Work) -> dict[str, float]:
     """The time of a call, after one on tiny inputs has paid for imports and for loading compiled code."""
     assert callable(work)
     with contextlib.chdir("../tiny"):
         work(inputs)()
-    call, started = work(inputs), time.perf_counter()
+    call = work(inputs)
+    wall, cpu = time.perf_counter(), time.process_time()
     call()
-    return time.perf_counter() - started
+    return {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
 
 
 if __name__ == "__main__":
@@ -33,4 +35,4 @@ if __name__ == "__main__":
             prepare(case.work)
             prepare(case.peer)
         else:
-            print(seconds(getattr(case, action)))
+            print(json.dumps(timed(getattr(case, action))))
