@@ -46,7 +46,11 @@ def write_descriptions(
             for path, name, shape, heat in zip(files, maps[structure], shapes, heats, strict=True):
                 _write_map(protocol.prepare(shape), heat, folder / name)
                 digests.append(summary.digest(heat))
-                sizes = {"volume": shape.volume, "pieces": shape.pieces, "speck_voxels": shape.speck_voxels}
+                sizes = {
+                    "volume": float(f"{shape.volume:.7g}"),
+                    "pieces": shape.pieces,
+                    "speck_voxels": shape.speck_voxels,
+                }
                 rows.append({"mask": str(path), "structure": structure, "heat": name} | sizes)
                 progress("heat diffusion", len(rows) / (len(files) * len(wanted)))
             fitted = summary.fit(digests)

@@ -59,14 +59,14 @@ def learn_weights(problem: Problem, gap: float, solver: Solver, start: Point | N
         raise InputError(f"solver is {solver!r}; it must be one of {tuple(SOLVERS)}")
     if not gap > 0:
         raise InputError(f"gap is {gap}; it must be positive")
-    problem.tolerance = min(problem.tolerance, gap / 10)
+    problem.tolerance = min(problem.tolerance, gap / 50)
     point = problem.solve(start.weights, start.dual) if start else problem.solve(_first_weights(problem, solver))
     steps = unstuck(SOLVERS[solver], problem, point)
     for _ in range(MAX_ITERATIONS):
         point, reached = next(steps)
         if not np.isfinite(reached):
             raise InputError("the Gram matrices hold NaN or infinite values")
-        if reached <= 0.9 * gap:  # the machines are inexact, so leave room for another solver's view of them
+        if reached <= 0.7 * gap:  # the machines are inexact, so leave room for another solver's view of them
             break
     else:
         logging.getLogger(__name__).warning("%s stopped at a duality gap of %.2g, not %g", solver, reached, gap)
