@@ -25,18 +25,18 @@ def along(weights):
 
 
 def test_bone_and_its_marrow_get_the_weight_that_suits_the_solver():
-    assert along(automatic_weights(scan())) == [1, 4, 1, 4, 1]
+    assert along(automatic_weights(scan())) == [1, 2, 1, 2, 1]
     assert along(automatic_weights(scan(), solver="subgradient")) == pytest.approx([1, 0.1, 1, 0.1, 1])
 
 
 def test_what_moves_between_the_phases_is_no_bone():
-    assert along(automatic_weights(scan(), [scan(115).reversed(), scan(85)])) == [1, 4, 1, 1, 1]
+    assert along(automatic_weights(scan(), [scan(115).reversed(), scan(85)])) == [1, 2, 1, 1, 1]
 
 
 def test_the_order_of_storage_and_missing_values_do_not_matter():
     values = scan().data.astype(float)
     values[:5] = np.nan
-    assert along(automatic_weights(Image(values, GRID)[::-1, :, ::-1].reversed())) == [1, 4, 1, 4, 1]
+    assert along(automatic_weights(Image(values, GRID)[::-1, :, ::-1].reversed())) == [1, 2, 1, 2, 1]
 
 
 @pytest.mark.parametrize(("low", "high", "words"), [(0, 700, "Hounsfield units"), (-1000, 100, "no bone")])

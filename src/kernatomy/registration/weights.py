@@ -11,7 +11,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
 from kernatomy.geometry.rescale import shrink
 
-BONE_WEIGHTS = {"lbfgs": 4.0, "subgradient": 0.1}
+BONE_WEIGHTS = {"lbfgs": 2.0, "subgradient": 0.1}
 """A wide kernel keeps bone rigid if the solver converges. Plain descent does not, and a narrow one holds bone back."""
 
 _AIR, _LUNG, _BONE = -1000.0, -400.0, 150.0  # Hounsfield units
