@@ -44,6 +44,8 @@ from .registration.register import register as register
 from .registration.series import register_series as register_series
 from .registration.settings import Level as Level
 from .registration.settings import Settings as Settings
+from .registration.tuning import Case as Case
+from .registration.tuning import tune as tune
 from .registration.weights import automatic_weights as automatic_weights
 from .report.registration_report import write_report as write_report
 from .shape.autodiffusion import autodiffusion as autodiffusion

@@ -10,7 +10,6 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered
 from kernatomy.io.transforms import read_transform, write_transform
 from kernatomy.kernels.centres import Centres
-from kernatomy.kernels.diagonal import lattice_operator
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.regions import RegionKernel
 from kernatomy.kernels.stationary import Gaussian
@@ -26,9 +25,9 @@ def test_the_operator_is_the_double_sum(kernel, grid, shear):
     lattice = Grid(grid.shape, grid.spacing, grid.origin, grid.direction + shear * np.eye(grid.ndim, k=1))
     c = coefficients(2, *grid.shape)
     exact = c.reshape(2, -1) @ gram(kernel, lattice)
-    for found in (kernel.operator(lattice)(c), lattice_operator(kernel, lattice)(c)):
-        assert found.dtype == np.float32
-        np.testing.assert_allclose(found.reshape(2, -1), exact, atol=5e-5)
+    found = kernel.operator(lattice)(c)
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found.reshape(2, -1), exact, atol=5e-5)
 
 
 def test_a_box_of_the_lattice_gives_the_values_of_the_whole(kernel, grid):

@@ -3,7 +3,6 @@ import pytest
 from sklearn.linear_model import Lasso
 
 from kernatomy.geometry.grid import Grid
-from kernatomy.kernels.diagonal import diagonalised
 from kernatomy.kernels.stationary import WendlandC0, WendlandC4
 from kernatomy.optimize.lbfgs import lbfgs
 from kernatomy.optimize.proximal import l1_proximal
@@ -67,7 +66,7 @@ def test_both_solvers_agree_with_an_outside_lasso(l1, ridge):
     c, rate = ZERO.reshape(GRID.shape), 1 / (K.sum(1).max() + ridge)
     for _ in range(60):
         target = CONVOLVE(c - np.float32(rate) * (CONVOLVE(c) - Y.reshape(GRID.shape) + ridge * c).astype(np.float32))
-        c = l1_proximal(target, np.ones(GRID.shape, bool), diagonalised(KERNEL, GRID), rate * l1, 60)
+        c = l1_proximal(target, np.ones(GRID.shape, bool), KERNEL.diagonalised(GRID), rate * l1, 60)
 
     def objective(c):
         return squared(K @ c)[0] + ridge / 2 * c @ K @ c + l1 * abs(c).sum()

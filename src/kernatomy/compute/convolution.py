@@ -1,7 +1,7 @@
 """Convolution on a lattice, by zero-padded FFT."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,14 +36,3 @@ def backward(spectrum: np.ndarray, padded: Sequence[int], shape: Sequence[int]) 
         kept = (..., slice(shape[axis]), *[slice(None)] * (-1 - axis))
         spectrum = fft.ifft(spectrum, axis=axis)[kept]
     return fft.irfft(spectrum, padded[-1])[..., : shape[-1]]
-
-
-def convolver(spectrum: np.ndarray, padded: Sequence[int]) -> Callable[[np.ndarray], np.ndarray]:
-    """The function that multiplies an array's last axes by `spectrum` in Fourier space."""
-
-    def convolve(array: np.ndarray) -> np.ndarray:
-        product = forward(array, padded)
-        product *= spectrum
-        return backward(product, padded, array.shape[-len(padded) :])
-
-    return convolve

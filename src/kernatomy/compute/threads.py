@@ -4,14 +4,15 @@ Work runs on a plain thread pool, which survives `fork` and several calling thre
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from kernatomy.errors import InputError
 
@@ -34,7 +35,7 @@ def use_threads(count: int | None) -> Iterator[None]:
         raise InputError(f"threads is {count}; it must be 1 or more")
     token = _budget.set(count or _budget.get())
     try:
-        with threadpool_limits(1, "blas"):
+        with _controller(len(sys.modules)).limit(limits=1, user_api="blas"):
             yield
     finally:
         _budget.reset(token)
@@ -63,6 +64,12 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     for other in others:
         other.result()
     return [results[index] for index in range(len(work))]
+
+
+@lru_cache(1)
+def _controller(modules: int) -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
 
 
 @cache

@@ -11,11 +11,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernatomy.compute.convolution import convolver, forward, padded_shape
+from kernatomy.compute.diagonal import Diagonal
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
-from kernatomy.kernels.mixture import Mixture, length, reach, world_offsets
+from kernatomy.kernels.diagonal import diagonalised
+from kernatomy.kernels.mixture import Mixture, length
 from kernatomy.kernels.mixture import Operator as Operator
 
 
@@ -72,11 +73,9 @@ class Kernel(ABC):
     def profile(self, distance: np.ndarray) -> np.ndarray:
         raise TypeError(f"{type(self).__name__} depends on more than distance")
 
-    def spectrum(self, lattice: Grid, xp: Any = np) -> tuple[np.ndarray, tuple[int, ...]]:
-        """The eigenvalues of a stationary kernel on the padded lattice, laid out as a real FFT, and that shape."""
-        padded = padded_shape(lattice.shape, reach(lattice, self.support))
-        values = self.profile(length(world_offsets(lattice, padded, xp)))
-        return xp.ascontiguousarray(forward(values, padded).real), padded
+    def diagonalised(self, lattice: Grid, xp: Any = np) -> Diagonal:
+        """The operator of a stationary kernel, with its eigenvalues on the padded lattice."""
+        return diagonalised(self.profile, self.support, lattice, xp)
 
     def mixtures(self, lattice: Grid) -> list[Mixture]:
         """The kernel on a lattice, as a sum of mixtures of convolutions that are each positive definite."""
@@ -87,7 +86,7 @@ class Kernel(ABC):
     def operator(self, lattice: Grid, xp: Any = np) -> Operator:
         """The function from coefficients c (..., *lattice.shape) to `Kc`, where K is the lattice's Gram matrix."""
         if self.stationary:
-            return convolver(*self.spectrum(lattice, xp))
+            return self.diagonalised(lattice, xp)
         if (split := self.split()).regions:
             return split.operator(lattice, xp)
         parts = [mixture.operator(xp) for mixture in self.mixtures(lattice)]

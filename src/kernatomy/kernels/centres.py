@@ -9,7 +9,6 @@ from kernatomy.compute.device import namespace, on_device, to_host
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
 from kernatomy.kernels.base import Kernel, Operator
-from kernatomy.kernels.diagonal import lattice_operator
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +88,10 @@ class Centres:
         """`K` on packed arrays. Each region is convolved on its own box."""
         xp, split = namespace(self.active), kernel.split()
         own, shared = (split.own, split.shared) if len(self.blocks) > 1 else (split.within, None)
-        parts = [(block, lattice_operator(own, block.box, xp)) for block in self.blocks if own]
+        parts = [(block, own.operator(block.box, xp)) for block in self.blocks if own]
         components = [slice(None)] if on_device(self.active) else range(self.lattice.ndim)
         tasks = [(*part, row) for part in sorted(parts, key=lambda part: -part[0].box.size) for row in components]
-        across = shared and lattice_operator(shared, self.lattice, xp)
+        across = shared and shared.operator(self.lattice, xp)
 
         def apply(c: np.ndarray) -> np.ndarray:
             out = xp.zeros_like(c)

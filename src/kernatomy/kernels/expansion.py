@@ -13,7 +13,6 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation, Piecewise
 from kernatomy.kernels.base import Kernel
-from kernatomy.kernels.diagonal import lattice_operator
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ class Expansion:
         total = xp.zeros_like(c)
         for kernel, parts in ((self.own, c), (self.shared, c.sum(0, keepdims=True))):
             if kernel and parts.any():
-                lines = thread_map(lattice_operator(kernel, self.lattice, xp), parts.reshape(-1, *self.lattice.shape))
+                lines = thread_map(kernel.operator(self.lattice, xp), parts.reshape(-1, *self.lattice.shape))
                 total += xp.stack(lines).reshape(parts.shape)
         axes = xp.asarray(self.lattice.direction, np.float32)
         return (axes @ total.reshape(*c.shape[:2], -1)).reshape(c.shape)

@@ -18,10 +18,11 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Affine, Chain, Deformation, determinant
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.registration.levels import Journal, Step, solve_level
+from kernatomy.registration.levels import Journal, solve_level
 from kernatomy.registration.losses import gradients
 from kernatomy.registration.normalisation import normalised
 from kernatomy.registration.pair import Pair
+from kernatomy.registration.plan import Step
 from kernatomy.registration.scans import Scan
 
 _STEEPEST = 0.9  # the bound on a step's gradient; from 1 on it could fold

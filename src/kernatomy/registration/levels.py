@@ -9,10 +9,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.transform import Deformation
+from kernatomy.kernels.base import Operator
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.regions import RegionKernel
-from kernatomy.optimize.lbfgs import lbfgs
+from kernatomy.optimize.lbfgs import Solution, lbfgs
 from kernatomy.registration.contact import ContactTerm
+from kernatomy.registration.objective import ImageTerm
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.plan import Step
 
@@ -41,7 +45,6 @@ class Journal:
     expected: int
     progress: Progress | None = None
     traces: list[Trace] = field(default_factory=list)
-
     _share: float = 0.0
 
     def expect(self, solves: int) -> None:
@@ -55,23 +58,29 @@ class Journal:
             self.progress(f"{trace.stage}, {trace.spacing:.2g} mm", self._share)
 
 
-def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journal, stage: str) -> KernelTransform:
-    started, motion = time.perf_counter(), motion.using(namespace(pair.fixed.image.data))
-    lattice, kernel = pair.lattice(step.centres), step.kernel
-    if motion.regions.count > 1 and not kernel.split().regions:
-        kernel = RegionKernel(kernel, motion.regions)
-    term = pair.image_term(step.spacing, lattice, motion.deformation)
-    centres, count = term.samples.centres, len(term.samples.voxels)
-    grid = pair.views(step.spacing)[0].grid
-    spacing = float(grid.spacing.min())
-    zero = namespace(centres.active).zeros((lattice.ndim, centres.count), np.float32)
-    at_zero = term(zero)
-    # The noisier the pair, the more the priors count, as they would in a posterior.
-    noise = at_zero[0] / count / pair.loss.usual
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One level, as a solver sees it. Coefficients are packed as `zero` is."""
+
+    pair: Pair
+    step: Step
+    motion: Deformation  # so far
+    grid: Grid  # of the samples
+    term: ImageTerm
+    operator: Operator
+    zero: np.ndarray
+
+
+def descend(problem: Problem) -> Solution:
+    """L-BFGS on the image term, the contact penalty and the RKHS penalty."""
+    pair, step, term, grid = problem.pair, problem.step, problem.term, problem.grid
+    at_zero, spacing = term(problem.zero), float(grid.spacing.min())
+    # The noisier the pair, the more the prior counts, as it would in a posterior.
+    noise = at_zero[0] / len(term.samples.voxels) / pair.loss.usual
     # A sample of a thick slice stands for more tissue than the level's cube, and counts for more.
-    noise *= min(1.0, (step.spacing or spacing) ** lattice.ndim / grid.voxel_volume) ** _THICKNESS
-    touching = step.level.contact and motion.regions.count > 1
-    contact = touching and ContactTerm(pair, motion.deformation, centres, step.unit, step.level.contact)
+    noise *= min(1.0, (step.spacing or spacing) ** grid.ndim / grid.voxel_volume) ** _THICKNESS
+    touching = step.level.contact and problem.motion.regions.count > 1
+    contact = touching and ContactTerm(pair, problem.motion, term.samples.centres, step.unit, step.level.contact)
     pending = [at_zero]
 
     def data_term(u: np.ndarray) -> tuple[float, np.ndarray]:
@@ -81,16 +90,27 @@ def solve_level(pair: Pair, step: Step, motion: KernelTransform, journal: Journa
             value, force = value + penalty, force + push
         return value, force
 
-    solution = lbfgs(
-        data_term,
-        centres.operator(kernel),
-        zero,
-        ridge=step.level.ridge * noise / step.unit**2,
-        iterations=step.level.iterations,
-        step=spacing / 2,
-    )
-    split = kernel.split()
+    ridge, iterations = step.level.ridge * noise / step.unit**2, step.level.iterations
+    return lbfgs(data_term, problem.operator, problem.zero, ridge=ridge, iterations=iterations, step=spacing / 2)
+
+
+def solve_level(
+    pair: Pair,
+    step: Step,
+    motion: KernelTransform,
+    journal: Journal,
+    stage: str,
+    solver: Callable[[Problem], Solution] = descend,
+) -> KernelTransform:
+    started, xp = time.perf_counter(), namespace(pair.fixed.image.data)
+    motion, lattice, kernel = motion.using(xp), pair.lattice(step.centres), step.kernel
+    if motion.regions.count > 1 and not kernel.split().regions:
+        kernel = RegionKernel(kernel, motion.regions)
+    term, grid = pair.image_term(step.spacing, lattice, motion.deformation), pair.grid(step.spacing)
+    centres, count, split = term.samples.centres, len(term.samples.voxels), kernel.split()
+    zero = xp.zeros((lattice.ndim, centres.count), np.float32)
+    solution = solver(Problem(pair, step, motion.deformation, grid, term, centres.operator(kernel), zero))
     motion = motion.plus(Expansion(lattice, split.own, split.shared, centres.unpack(solution.coefficients)))
     objective = [value / count for value in solution.history]
-    journal.add(Trace(stage, spacing, count, centres.count, objective, time.perf_counter() - started))
+    journal.add(Trace(stage, float(grid.spacing.min()), count, centres.count, objective, time.perf_counter() - started))
     return motion

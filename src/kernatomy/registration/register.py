@@ -5,11 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.device import array_library, namespace, record_on_host
+from kernatomy.compute.device import array_library, record_on_host
 from kernatomy.compute.threads import thread_map, use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
@@ -17,10 +18,9 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered, Transform
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.registration import stochastic
 from kernatomy.registration.composed import solve_composed
 from kernatomy.registration.equalisation import EqualisedPair
-from kernatomy.registration.levels import Journal, Progress, Trace, solve_level
+from kernatomy.registration.levels import Journal, Progress, Trace, descend, solve_level
 from kernatomy.registration.limits import require_memory
 from kernatomy.registration.losses import LOSSES
 from kernatomy.registration.pair import Pair
@@ -30,6 +30,7 @@ from kernatomy.registration.settings import Settings
 from kernatomy.registration.sliding.search import solve_sliding
 from kernatomy.registration.sparsity import sparsify, zero_counts
 from kernatomy.registration.start import align
+from kernatomy.registration.stochastic import descend_on_samples
 from kernatomy.registration.weights import automatic_weights
 
 
@@ -158,14 +159,11 @@ def _solve(
     if settings.loss == "normalised":
         pair = EqualisedPair.of(pair, steps[0].unit)
     if initial and isinstance(initial.transform.transform, KernelTransform):
-        motion, steps = initial.transform.transform.using(namespace(motion.regions.labels)), steps[len(steps) // 3 :]
+        motion, steps = initial.transform.transform, steps[len(steps) // 3 :]
         journal.expect(len(steps))
     elif find_regions and settings.solver == "lbfgs":
         return solve_sliding(pair, steps, motion, journal)
-    rng = np.random.default_rng(settings.seed)
+    sampled = partial(descend_on_samples, rng=np.random.default_rng(settings.seed))
     for step in steps:
-        if settings.solver == "lbfgs":
-            motion = solve_level(pair, step, motion, journal, "motion")
-        else:
-            motion = stochastic.solve_level(pair, step, motion, journal, "motion", rng)
+        motion = solve_level(pair, step, motion, journal, "motion", descend if settings.solver == "lbfgs" else sampled)
     return motion

@@ -13,7 +13,6 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.centres import Centres, bounding_box
-from kernatomy.kernels.diagonal import diagonalised
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.optimize.proximal import l1_proximal, repaired
@@ -62,7 +61,7 @@ def _thinned(fields: np.ndarray, centres: Centres, kernel: Kernel, tolerance: fl
     for region, active in enumerate(centres.active):
         if active.any():
             box = bounding_box(active)
-            gram = diagonalised((1 / height) * kernel, centres.lattice[box], xp)
+            gram = ((1 / height) * kernel).diagonalised(centres.lattice[box], xp)
             rows: Any = [slice(None)] if on_device(fields) else range(fields.shape[1])
             tasks += [((region, row, *box), active[box], gram) for row in rows]
 
