@@ -24,7 +24,7 @@ from kernatomy.registration.pair import Pair, View
 from kernatomy.registration.scans import Scan
 
 _COARSE = 2.0  # the sample spacing, in units of the subject's size, from which the histogram is flattened
-_FINE_WINDOW, _FINE_FLOOR = 1.7, 0.02
+_FINE_WINDOW, _FINE_FLOOR = 2.1, 0.025
 _RANGE, _BINS, _BLUR = (-0.4, 2.0), 384, 6.0  # of the histogram, where 0 to 1 is the scan's window
 _FLATTENING = 0.6  # 0 leaves values as they are, and 1 makes the histogram flat
 

@@ -20,7 +20,7 @@ from kernatomy.registration.objective import ImageTerm
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.plan import Step
 
-_THICKNESS = 0.4
+_THICKNESS = 0.6
 
 Progress = Callable[[str, float], None]
 """Takes the present stage, and the share of the work that is done."""

@@ -5,9 +5,11 @@ import numpy as np
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.separable import smooth
 from kernatomy.geometry.image import Image
+from kernatomy.registration.losses import gradients
 
 _BAND = 6.0  # the reach of a tear's effect, in units of the subject's size
 _SLIP = 1.0  # the least that counts, likewise
+_ACROSS = {2: 0.5, 3: 0.43}  # the most of the slip that may cross the boundary; by chance, 0.64 and 0.5 do
 _WORTH = 0.14  # the least saving: this share of the mean loss, over an area of the body's volume to the power 2/3
 
 
@@ -16,42 +18,44 @@ def merge_groups(
 ) -> list[list[int]]:
     """Groups of regions to join, given their fields (regions, d, *shape) and the losses on the grid of `labels`.
 
-    A boundary stays if its sides slip, and the loss beside it is clearly below that of a smooth motion.
+    A boundary stays if the loss beside it is clearly below that of a smooth motion, and its sides slip along it. Two
+    fields can always fit better than one; but where nothing slides, their difference points anywhere.
     """
     xp, grid, count = namespace(fields), labels.grid, len(fields)
     use = use & xp.isfinite(smooth_loss + torn_loss)
-    saving = smooth(xp.where(use, smooth_loss - torn_loss, 0), _BAND * unit / grid.spacing)
-    saving /= float(smooth_loss[use].mean()) + 1e-6
+    band = _BAND * unit / grid.spacing
+    saving = smooth(xp.where(use, smooth_loss - torn_loss, 0), band) / (float(smooth_loss[use].mean()) + 1e-6)
+    slopes = xp.stack([gradients(smooth(labels.data == p, band), 1 / grid.spacing) for p in range(count)])
     side = (int(use.sum()) * grid.voxel_volume) ** (1 - 1 / grid.ndim)
-    areas, savings = np.zeros((2, count, count))
+    totals = np.zeros((4, count, count))
     for axis in range(grid.ndim):
         a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]
         at = ((labels.data[a] != labels.data[b]) & use[a] & use[b]).nonzero()
         p, q, saved = labels.data[a][at], labels.data[b][at], (saving[a][at] + saving[b][at]) / 2
-        slip = xp.linalg.norm(fields[p, :, *at] - fields[q, :, *at], axis=1)
-        saved = xp.where(slip > _SLIP * unit, saved, xp.minimum(saved, 0))
-        for total, weights in ((areas, None), (savings, to_host(saved))):
-            sums = np.bincount(to_host(p * count + q), weights, count**2).reshape(count, count)
+        jumps, normals = (vectors[p, :, *at] - vectors[q, :, *at] for vectors in (fields, slopes))
+        normals = normals @ xp.asarray(grid.direction.T, np.float32)
+        slip = xp.linalg.norm(jumps, axis=1)
+        across = abs((jumps * normals).sum(1)) / (xp.linalg.norm(normals, axis=1) + 1e-9)
+        gained = xp.maximum(saved, 0) * (slip > _SLIP * unit)
+        parts = xp.ones_like(saved), gained + xp.minimum(saved, 0), gained * slip, gained * across
+        for total, weights in zip(totals, parts, strict=True):
+            sums = np.bincount(to_host(p * count + q), to_host(weights), count**2).reshape(count, count)
             total += (sums + sums.T) * grid.voxel_volume / grid.spacing[axis] / side
-    return _agglomerate(areas, savings)
+    return _agglomerate(totals, _ACROSS[grid.ndim])
 
 
-def _agglomerate(areas: np.ndarray, savings: np.ndarray) -> list[list[int]]:
-    groups = [[region] for region in range(len(areas)) if areas[region].any()]
+def _agglomerate(totals: np.ndarray, most_across: float) -> list[list[int]]:
+    """`totals` has, for each two regions' boundary, its area, its saving, and its slip in all and across itself."""
+    groups = [[region] for region, areas in enumerate(totals[0]) if areas.any()]
     while len(groups) > 1:
-        member = np.array([np.isin(range(len(areas)), group) for group in groups], float)
-        area, saving = member @ areas @ member.T, member @ savings @ member.T
+        member = np.array([np.isin(range(totals.shape[1]), group) for group in groups], float)
+        area, saving, slip, across = member @ totals @ member.T * (1 - np.eye(len(groups)))
+        saving = np.where(across < most_across * slip, saving, np.minimum(saving, 0))
         # Two regions that barely touch may both be real, so a small boundary is judged by its saving per area.
-        idle = np.triu(area > 0, 1) & (saving < _WORTH * np.minimum(4 * area, 1))
-        idle |= np.triu(area > 0, 1) & _earns_nothing(saving)
+        poor = saving.sum(1) < _WORTH
+        idle = np.triu(area > 0) & ((saving < _WORTH * np.minimum(4 * area, 1)) | poor | poor[:, None])
         if not idle.any():
             break
         p, q = np.unravel_index(np.argmin(np.where(idle, saving / (area + 1e-9), np.inf)), idle.shape)
         groups[p] += groups.pop(q)
     return groups
-
-
-def _earns_nothing(saving: np.ndarray) -> np.ndarray:
-    """For each pair of groups, whether all the boundaries of one of them together save too little."""
-    poor = saving.sum(1) - saving.diagonal() < _WORTH
-    return poor[:, None] | poor
