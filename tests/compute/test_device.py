@@ -16,7 +16,6 @@ from types import ModuleType
 
 import numpy as np
 import pytest
-import scipy.ndimage
 
 import kernatomy as ka
 from kernatomy.cli.app import main
@@ -97,6 +96,8 @@ class Library(ModuleType):
 
     def __getattr__(self, name):
         found = getattr(self.real, name)
+        if isinstance(found, np.ufunc):
+            return found  # it hands device arrays to `Far` by itself
         if isinstance(found, ModuleType):
             return Library(found)
         return remote(found, strict=name != "asarray") if callable(found) else found
@@ -116,7 +117,6 @@ def launches(monkeypatch):
         loop_of(body)(shape, *unwrap(arguments))
 
     monkeypatch.setitem(sys.modules, "cupy", Library(np))
-    monkeypatch.setitem(sys.modules, "cupyx.scipy.ndimage", Library(scipy.ndimage))
     monkeypatch.setattr(gpu, "launch", launch)
     return seen
 

@@ -31,11 +31,6 @@ def namespace(array: Any) -> ModuleType:
     return importlib.import_module("cupy") if on_device(array) else np
 
 
-def scipy_module(name: str, array: Any) -> ModuleType:
-    """A part of SciPy, or CuPy's twin of it for an array on a GPU."""
-    return importlib.import_module(f"cupyx.scipy.{name}" if on_device(array) else f"scipy.{name}")
-
-
 def on_device(array: Any) -> bool:
     return hasattr(type(array), "__cuda_array_interface__")
 

@@ -62,8 +62,22 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     others = [_pool(os.getpid(), thread_count()).submit(copy_context().run, drain) for _ in range(count - 1)]
     copy_context().run(drain)
     for other in others:
-        other.result()
+        if not other.cancel():  # a thread that was busy, or slow to wake, is not waited for
+            other.result()
     return [results[index] for index in range(len(work))]
+
+
+def later(function: Callable[[], Result]) -> Callable[[], Result]:
+    """Start `function` on a spare thread, if there is one. Calling the result gives its value, once it is there."""
+    if (threads := thread_count()) == 1:
+        return cache(function)
+
+    def run() -> Result:
+        _budget.set(max(1, threads // 4))
+        return function()
+
+    future = _pool(os.getpid(), threads).submit(copy_context().run, run)
+    return cache(lambda: function() if future.cancel() else future.result())
 
 
 @lru_cache(1)

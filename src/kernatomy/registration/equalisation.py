@@ -43,6 +43,9 @@ class EqualisedPair(Pair):
     def views(self, spacing: float) -> list[View]:
         return self.coarse.views(spacing) if spacing >= self.coarse_from else super().views(spacing)
 
+    def expect(self, spacing: float) -> None:
+        self.coarse.expect(spacing) if spacing >= self.coarse_from else super().expect(spacing)
+
 
 def _equalised(scans: list[Scan], spacing: float) -> list[Scan]:
     """The scans through one rising curve, steep at the values that much tissue has and flat between tissues."""
@@ -55,7 +58,7 @@ def _equalised(scans: list[Scan], spacing: float) -> list[Scan]:
         xp, values = namespace(scan.image.data), lift(scan.image.data, scan.whole.ndim)
         out, rate = xp.empty(values.shape, np.float32), np.float32(_BINS / (high - low))
         look_up(values.shape, values, np.float32(low), rate, xp.asarray(curve), out, cost=0.2)
-        return replace(scan, image=replace(scan.image, data=out.reshape(scan.image.grid.shape)), _octaves=[])
+        return replace(scan, image=replace(scan.image, data=out.reshape(scan.image.grid.shape)), _octaves={})
 
     return thread_map(through, scans)
 

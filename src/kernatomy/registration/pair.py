@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 
 from kernatomy.compute.device import namespace
-from kernatomy.compute.threads import thread_map
+from kernatomy.compute.threads import later, thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
@@ -19,7 +21,7 @@ from kernatomy.registration.objective import ImageTerm
 from kernatomy.registration.samples import UNUSED, Samples
 from kernatomy.registration.scans import Scan
 
-_OUTLINE_POINTS = 100  # along the longest side
+_OUTLINE_POINTS = 64  # along the longest side
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Pair:
     fixed: Scan
     moving: Scan
     loss: Loss
-    _views: dict[float, list[View]] = field(default_factory=dict)
+    _views: dict[float, list[Callable[[], View]]] = field(default_factory=dict)
 
     def grid(self, spacing: float) -> Grid:
         """Points over the fixed scan this far apart, or as far as its voxels along an axis where those are coarser."""
@@ -43,14 +45,17 @@ class Pair:
 
     def views(self, spacing: float) -> list[View]:
         """The fixed and the moving scan's features, each on its grid of this spacing."""
-        spacing = max(spacing, min(scan.image.grid.spacing.min() for scan in (self.fixed, self.moving)))
+        return thread_map(lambda view: view(), self._promised(spacing, cache))
 
-        def view(scan: Scan) -> View:
-            grid = _grid(scan, spacing)
-            return View(grid, self.loss.features(scan.shrunk(grid), max(spacing, grid.spacing.min()) / grid.spacing))
+    def expect(self, spacing: float) -> None:
+        """Begin on these views with a spare thread. The coarse levels are too small to keep every thread busy."""
+        self._promised(spacing, later)
 
+    def _promised(self, spacing: float, promise: Callable[..., Callable[[], View]]) -> list[Callable[[], View]]:
+        scans = self.fixed, self.moving
+        spacing = max(spacing, min(scan.image.grid.spacing.min() for scan in scans))
         if spacing not in self._views:
-            self._views[spacing] = thread_map(view, (self.fixed, self.moving))
+            self._views[spacing] = [promise(partial(_view, scan, self.loss, spacing)) for scan in scans]
         return self._views[spacing]
 
     def lattice(self, spacing: float) -> Grid:
@@ -85,6 +90,11 @@ class Pair:
         return ImageTerm(
             samples, fixed.features, moving.features, moving.grid, start, self.loss.scale, self.loss.weight
         )
+
+
+def _view(scan: Scan, loss: Loss, spacing: float) -> View:
+    grid = _grid(scan, spacing)
+    return View(grid, loss.features(scan.shrunk(grid), max(spacing, grid.spacing.min()) / grid.spacing))
 
 
 def _grid(scan: Scan, spacing: float) -> Grid:

@@ -158,6 +158,8 @@ def _solve(
 ) -> KernelTransform:
     if settings.loss == "normalised":
         pair = EqualisedPair.of(pair, steps[0].unit)
+    for step in steps[-2:]:
+        pair.expect(step.spacing)
     if initial and isinstance(initial.transform.transform, KernelTransform):
         motion, steps = initial.transform.transform, steps[len(steps) // 3 :]
         journal.expect(len(steps))

@@ -35,7 +35,7 @@ class Scan:
     body: Image  # coarse: 1 on the subject, cavities included, and 0 on the background
     valid: Image | None  # 0 where a mask, padding or a value that is not finite rules a voxel out
     whole: Grid  # what was scanned: before cropping, but without slabs of padding
-    _octaves: list[Image] = field(default_factory=list)
+    _octaves: dict[int, Image] = field(default_factory=dict)
 
     @property
     def size(self) -> float:
@@ -61,9 +61,9 @@ class Scan:
         for octave in itertools.count():
             if step * 1.45 > grid.spacing.min():
                 break
-            if octave == len(self._octaves):
+            if octave not in self._octaves:
                 half = source.grid.with_spacing(np.maximum(step, source.grid.spacing))
-                self._octaves.append(Image(shrink(source.data, source.grid, half), half))
+                self._octaves[octave] = Image(shrink(source.data, source.grid, half), half)
             source, step = self._octaves[octave], 2 * step
         return rescale(
             source.data,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kernatomy.compute.device import namespace, scipy_module, to_host
+from kernatomy.compute.components import connected_pieces
+from kernatomy.compute.device import namespace, to_host
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
 
@@ -26,9 +27,9 @@ def partition(grid: Grid, scores: np.ndarray) -> Partition:
 
 
 def pieces(mask: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the connected pieces from 1, and give each number's total weight. Number 0 has none."""
-    numbers, count = scipy_module("ndimage", mask).label(mask)
-    sizes = to_host(namespace(mask).bincount(numbers.ravel(), weights.ravel().astype(float), count + 1))
+    """Number the connected pieces, and give each number's total weight. Number 0 has none."""
+    numbers = connected_pieces(mask)
+    sizes = to_host(namespace(mask).bincount(numbers.ravel(), weights.ravel().astype(float)))
     sizes[0] = 0
     return numbers, sizes
 
