@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -53,6 +54,7 @@ def script() -> int:
     # Imports make a few hundred thousand objects that live to the end. Searching them for cycles, again and again
     # and once more at exit, would take a fifth of a small registration's time.
     gc.set_threshold(500_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # work is split above BLAS, whose own threads would only spin
     try:
         return main()
     finally:

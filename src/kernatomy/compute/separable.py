@@ -1,5 +1,6 @@
 """Smoothing and resampling, one axis at a time, as small matrix products."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -39,7 +40,7 @@ def apply_matrices(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndar
     result, axes = array, range(array.ndim - len(matrices), array.ndim)
     # Shrink first and grow last, so that the products in between are small.
     for axis, matrix in sorted(zip(axes, matrices, strict=True), key=lambda pair: len(pair[1]) / pair[1].shape[1]):
-        if len(matrix) != matrix.shape[1] or abs(matrix - np.eye(len(matrix), dtype=np.float32)).max() > 1e-5:
+        if not _is_identity(matrix):
             result = _along(result, matrix, axis)
     return array.astype(np.float32, order="C") if result is array else result
 
@@ -50,10 +51,15 @@ def smooth(array: np.ndarray, sigmas: Sequence[float] | np.ndarray) -> np.ndarra
     return apply_matrices(array, [line_matrix(n, np.arange(n), s) for n, s in zip(counts, sigmas, strict=True)])
 
 
+def _is_identity(matrix: np.ndarray) -> bool:
+    count = len(matrix)
+    return count == matrix.shape[1] and abs(matrix.diagonal() - 1).max() < 1e-5 and abs(matrix).sum() < count + 1e-2
+
+
 def _along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
     xp = namespace(array)
     shape = (*array.shape[:axis], len(matrix), *array.shape[axis + 1 :])
-    lines = xp.asarray(array, np.float32).reshape(int(np.prod(shape[:axis])), array.shape[axis], -1)
+    lines = xp.asarray(array, np.float32).reshape(math.prod(shape[:axis]), array.shape[axis], -1)
     if on_device(array):
         if lines.shape[2] == 1:
             return (lines[:, :, 0] @ xp.asarray(matrix).T).reshape(shape)
@@ -62,8 +68,8 @@ def _along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
 
     def multiply(first: int) -> None:
         rows = slice(first, first + band)
-        touched = np.flatnonzero(matrix[rows].any(0))
-        columns = slice(touched[0], touched[-1] + 1) if touched.size else slice(0)
+        touched = np.flatnonzero(matrix[rows].any(0)) if band < len(matrix) else [0, matrix.shape[1]]
+        columns = slice(touched[0], touched[-1] + 1) if len(touched) else slice(0)
         if lines.shape[2] == 1:
             np.matmul(lines[:, columns, 0], matrix[rows, columns].T, out=out[:, rows, 0])
         else:

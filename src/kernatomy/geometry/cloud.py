@@ -80,4 +80,4 @@ class Cloud:
 
 def addressing(grid: Grid) -> tuple[tuple[int, ...], tuple[float, ...]]:
     """How a loop finds a world point in an array on this grid: the shape and the matrix, both made 3-D."""
-    return (1, 1, *grid.shape)[-3:], lift_matrix(np.linalg.inv(grid.affine))
+    return (1, 1, *grid.shape)[-3:], lift_matrix(grid.inverse)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,9 +40,11 @@ class Grid:
             ("direction", np.eye(ndim) if direction is None else direction, (ndim, ndim)),
         ):
             array = np.asarray(value, float)
-            if array.shape not in ((), size) or not np.isfinite(array).all():
+            if array.shape not in ((), size) or not math.isfinite(array.sum()):
                 raise InputError(f"the {name} {array.tolist()} of a {ndim}-D grid must be finite, of shape {size}")
-            object.__setattr__(self, name, np.broadcast_to(array.copy(), size))
+            array = np.full(size, array)
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
         if min(self.shape) < 1 or self.spacing.min() <= 0:
             raise InputError(f"a grid's shape {self.shape} and spacing {self.spacing.tolist()} must be positive")
         if abs(np.linalg.det(self.direction)) < 1e-3:
@@ -69,6 +72,11 @@ class Grid:
         matrix[:-1, :-1], matrix[:-1, -1] = self.direction * self.spacing, self.origin
         return matrix
 
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """The homogeneous matrix from world points to indices."""
+        return np.linalg.inv(self.affine)
+
     @property
     def extent(self) -> np.ndarray:
         """The length of each axis from wall to wall, in millimetres."""
@@ -88,7 +96,7 @@ class Grid:
 
     def to_index(self, points: ArrayLike) -> np.ndarray:
         """Continuous indices (..., d) of world points (..., d)."""
-        return (np.asarray(points) - self.origin) @ np.linalg.inv(self.direction * self.spacing).T
+        return (np.asarray(points) - self.origin) @ self.inverse[:-1, :-1].T
 
     def points(self) -> np.ndarray:
         """Every point of the grid, (*shape, d)."""

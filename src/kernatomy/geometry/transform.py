@@ -117,7 +117,7 @@ class Deformation(Transform):
         slopes = np.empty((3, *cloud.offsets.shape), np.float32)
         cloud.run(warping.differentiate, self._volume, self.regions.for_loops, slopes)
         per_index = slopes.reshape(3, 3, -1)[-d:, -d:]
-        per_mm = np.linalg.inv(self.lattice.affine)[:d, :d].T @ per_index + self.matrix[:d, :d, None]
+        per_mm = self.lattice.inverse[:d, :d].T @ per_index + self.matrix[:d, :d, None]
         return np.moveaxis(per_mm, -1, 0).reshape(*cloud.shape, d, d)
 
     def _using(self, xp: Any) -> Deformation:

@@ -77,7 +77,7 @@ class Centres:
         A corner that is not in use has weight zero, as have all corners of a point outside the lattice.
         """
         xp, ndim = namespace(points), self.lattice.ndim
-        to_index, last = xp.asarray(np.linalg.inv(self.lattice.affine)[:-1]), xp.asarray(self.lattice.shape) - 1
+        to_index, last = xp.asarray(self.lattice.inverse[:-1]), xp.asarray(self.lattice.shape) - 1
         index = (points @ to_index[:, :-1].T + to_index[:, -1])[:, None]
         corners = xp.clip(xp.floor(index), 0, last - 1).astype(int) + xp.indices((2,) * ndim).reshape(ndim, -1).T
         columns = self.numbers[region][tuple(xp.moveaxis(corners, -1, 0))]

@@ -23,7 +23,7 @@ from kernatomy.registration.pair import Pair
 
 # Lengths, in units of the subject's size.
 _DETAIL = 3.0  # of the surface
-_SPACING = 7.0  # of the points on it
+_SPACING = 8.0  # of the points on it
 _SLACK = 0.5  # the penalty on a separation is quadratic up to this, and linear beyond
 
 

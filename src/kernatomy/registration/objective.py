@@ -34,7 +34,7 @@ class ImageTerm:
         self.samples, self._weight = samples, weight
         self._channels = [(f.ravel().take(samples.voxels), m.ravel()) for f, m in zip(fixed, moving, strict=True)]
         self._constants = addressing(moving_grid)[0], np.float32(scale**-2)
-        to_index = np.linalg.inv(moving_grid.affine)[:-1]
+        to_index = moving_grid.inverse[:-1]
         lifted = np.eye(3)[:, -ndim:] @ to_index
         self._per_mm = xp.asarray(lifted[:, :-1] @ samples.centres.lattice.direction, np.float32)
         self._start = (xp.asarray(lifted[:, :-1]) @ start + xp.asarray(lifted[:, -1:])).astype(np.float32)

@@ -43,6 +43,6 @@ class EdgeAwareAverage:
         total, weight = smooth(sums, self._blur)
         table = total / (weight + 1e-3 * weight.max())
         out = xp.empty_like(self._guides[1])
-        to_table = lift_matrix(np.linalg.inv(self._table.affine) @ self._target.affine)
+        to_table = lift_matrix(self._table.inverse @ self._target.affine)
         bilateral.slice_table(out.shape, self._guides[1], table.ravel(), blocks.shape[2:], to_table, out)
         return out.reshape(self._target.shape)
