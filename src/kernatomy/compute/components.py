@@ -1,4 +1,4 @@
-"""Connected pieces of a mask. SciPy has this, but takes longer to import than a small registration's regions do to find."""
+"""Connected pieces of a mask, on any device. Importing SciPy's would add a tenth to a small registration."""
 
 import numpy as np
 

@@ -23,7 +23,7 @@ from kernatomy.registration.pair import Pair
 
 # Lengths, in units of the subject's size.
 _DETAIL = 3.0  # of the surface
-_SPACING = 8.0  # of the points on it
+_SPACING = 7.5  # of the points on it
 _SLACK = 0.5  # the penalty on a separation is quadratic up to this, and linear beyond
 
 
@@ -66,7 +66,7 @@ class Surface:
         """Points spread over the surface inside the body, and the area that each stands for."""
         xp, fine = namespace(self.level.data), self.level.grid
         grid = fine.with_spacing(np.maximum(_SPACING * self.unit, fine.spacing))
-        values, inside = rescale(self.level.data, fine, grid), rescale(body.data, body.grid, grid) > 0.9
+        values, inside = shrink(self.level.data, fine, grid), rescale(body.data, body.grid, grid) > 0.9
         crossings = []
         for axis in range(grid.ndim):
             a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]

@@ -27,6 +27,7 @@ class Loss:
     weight: float
     shared_window: bool  # whether values must mean the same in both images
     usual: float = 0.1  # the loss a sample at which a level's RKHS penalty has its stated weight
+    coarsest: float = np.inf  # levels with a wider sample spacing are left out: the features say too little there
     directional: bool = False  # whether features follow the grid's axes, so that the two images' must be parallel
 
 
@@ -65,7 +66,7 @@ LOSSES = {
     "squared": Loss(raw, np.inf, 25.0, True),
     "charbonnier": Loss(raw, 0.1, 25.0, True),
     "normalised": Loss(normalised, 0.6, 0.8, False),
-    "mind": Loss(self_similarity, 0.3, 1.0, False, usual=0.08, directional=True),
+    "mind": Loss(self_similarity, 0.3, 1.0, False, usual=0.08, coarsest=28, directional=True),
 }
 
 

@@ -158,6 +158,7 @@ def _solve(
 ) -> KernelTransform:
     if settings.loss == "normalised":
         pair = EqualisedPair.of(pair, steps[0].unit)
+    steps = [step for step in steps if step.level.spacing <= pair.loss.coarsest] or steps
     for step in steps[-2:]:
         pair.expect(step.spacing)
     if initial and isinstance(initial.transform.transform, KernelTransform):

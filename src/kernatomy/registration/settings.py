@@ -22,7 +22,7 @@ _CHOICES = {
     "solver": ("lbfgs", "subgradient"),
 }
 _VOXEL_SHARE = 0.3  # how far lengths follow the voxels, and not the subject
-_SPARSITY_PER_VOXEL = 1 / 6
+_SPARSITY_PER_VOXEL = 0.18
 _KINDS = {"float | str": (int, float, str), "float": (int, float), "int": (int,), "bool": (bool,), "str": (str,)}
 
 
