@@ -117,6 +117,7 @@ def register(
                 summed.regions,
                 [zero_counts(part, summed.regions, pair.fixed.body) for part in summed.levels],
             )
+    pair = Pair(pair.fixed, pair.moving, pair.loss)  # without the features, which are large and cannot be pickled
     transform, found = Registered(record_on_host(motion), fixed.grid, moving.grid), record_on_host(found)
     return Registration(transform, found, matrix, settings, pair, journal.traces, counts, time.perf_counter() - started)
 
