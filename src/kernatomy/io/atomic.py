@@ -1,7 +1,8 @@
 """Writes that leave either the whole new file or the old one."""
 
 import json
-import tempfile
+import shutil
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,13 +15,17 @@ from kernatomy.errors import InputError
 def atomic_folder(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files all move into `folder`, but only if the block ends without an error."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-        scratch = Path(name)
+    # Named before it is made, so that Ctrl-C cannot fall between making it and being ready to remove it.
+    scratch = folder / f".partial-{uuid.uuid4().hex}"
+    try:
+        scratch.mkdir()
         yield scratch
         for path in sorted(path for path in scratch.rglob("*") if path.is_file()):
             target = folder / path.relative_to(scratch)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
