@@ -3,6 +3,7 @@
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.compute.slicing import neighbours
 
 
 def connected_pieces(mask: np.ndarray) -> np.ndarray:
@@ -13,7 +14,7 @@ def connected_pieces(mask: np.ndarray) -> np.ndarray:
     runs = starts.cumsum(dtype=np.int32).reshape(mask.shape) * mask  # along the last axis
     touching = []
     for axis in range(mask.ndim - 1):
-        a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]
+        a, b = neighbours(axis)
         first_contact = mask[a] & mask[b] & (starts[a] | starts[b])
         touching.append(xp.stack([runs[a][first_contact], runs[b][first_contact]]))
     pairs, roots = xp.concatenate(touching, axis=1), xp.arange(int(runs.max()) + 1, dtype=np.int32)

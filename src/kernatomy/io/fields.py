@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
@@ -64,8 +65,7 @@ def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool) -> None:
 
 def unmapped_share(transform: Transform, grid: Grid) -> float:
     """About which share of a field's vectors is NaN, from some 100,000 of them."""
-    stride = slice(None, None, max(1, round((grid.size / 1e5) ** (1 / grid.ndim))))
-    return float(np.isnan(transform.moved(grid[(stride,) * grid.ndim]).vectors[..., 0]).mean())
+    return float(np.isnan(transform.moved(grid[thinned(grid.shape)]).vectors[..., 0]).mean())
 
 
 def read_field(path: str | Path) -> Image:

@@ -13,6 +13,7 @@ import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.separable import smooth
+from kernatomy.compute.slicing import neighbours
 from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
@@ -69,7 +70,7 @@ class Surface:
         values, inside = shrink(self.level.data, fine, grid), rescale(body.data, body.grid, grid) > 0.9
         crossings = []
         for axis in range(grid.ndim):
-            a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]
+            a, b = neighbours(axis)
             crossed = (values[a] * values[b] < 0) & inside[a]
             index, before, after = xp.argwhere(crossed).astype(float), values[a][crossed], values[b][crossed]
             index[:, axis] += before / (before - after)

@@ -16,8 +16,8 @@ from kernatomy.compute.curves import look_up
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.launch import lift
 from kernatomy.compute.separable import smooth
+from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import thread_map
-from kernatomy.geometry.image import Image
 from kernatomy.geometry.rescale import rescale
 from kernatomy.registration.normalisation import normalised
 from kernatomy.registration.pair import Pair, View
@@ -64,6 +64,5 @@ def _equalised(scans: list[Scan], spacing: float) -> list[Scan]:
 
 
 def _tissue_values(scan: Scan) -> np.ndarray:
-    grid = scan.image.grid
-    few: Image = scan.image[(slice(None, None, max(1, round((grid.size / 1e5) ** (1 / grid.ndim)))),) * grid.ndim]
+    few = scan.image[thinned(scan.image.grid.shape)]
     return to_host(few.data[rescale(scan.body.data, scan.body.grid, few.grid) > 0.99])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
+from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
@@ -115,7 +115,7 @@ def _chosen(mask: Image, image: Image, known: np.ndarray | None) -> np.ndarray:
 
 def _span(image: Image, valid: np.ndarray | None, mask: Image | None) -> tuple[float, float]:
     """Two different values of the voxels that count: the extremes of a sample, or of all if the sample is constant."""
-    for part in (_thinned(image.data.shape), (...,)):
+    for part in (thinned(image.data.shape), (...,)):
         values = image.data[part] if valid is None else image.data[part][valid[part]]
         if values.size and values.min() < values.max():
             return float(values.min()), float(values.max())
@@ -135,7 +135,7 @@ def _find_body(
 ) -> np.ndarray:
     """What stands out from the background, what lies between such voxels along most axes, and a margin."""
     every = tuple(slice(None, None, int(step)) for step in np.ceil(survey.spacing / image.grid.spacing / 2))
-    few, thin = image[every], _thinned(image.data.shape)
+    few, thin = image[every], thinned(image.data.shape)
     outside = background(image) if known is None else _rim_value(few.data, known[every])
     counted = image.data[thin] if valid is None else image.data[thin][valid[thin]]
     scale = counted.size and np.quantile(abs(counted - np.float64(outside)), 0.99)
@@ -169,15 +169,10 @@ def _covering(grid: Grid, part: Grid) -> tuple[slice, ...]:
 
 
 def _window(values: np.ndarray, valid: np.ndarray | None) -> tuple[float, float] | None:
-    every = _thinned(values.shape)
+    every = thinned(values.shape)
     few = (values[every] if valid is None else values[every][valid[every]]).astype(float)
     low, high = np.quantile(few, [0.01, 0.99]).tolist() if few.size else (0, 0)
     return (low, high) if high > low else None
-
-
-def _thinned(shape: tuple[int, ...]) -> tuple[slice, ...]:
-    """Evenly spread voxels, enough for percentiles."""
-    return (slice(None, None, max(1, round((math.prod(shape) / 1e5) ** (1 / len(shape))))),) * len(shape)
 
 
 def _scaled(data: np.ndarray, window: tuple[float, float], xp: Any, limit: float = _OUTLIER) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.separable import smooth
+from kernatomy.compute.slicing import neighbours
 from kernatomy.geometry.image import Image
 from kernatomy.registration.losses import gradients
 
@@ -29,7 +30,7 @@ def merge_groups(
     side = (int(use.sum()) * grid.voxel_volume) ** (1 - 1 / grid.ndim)
     totals = np.zeros((4, count, count))
     for axis in range(grid.ndim):
-        a, b = [(slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None))]
+        a, b = neighbours(axis)
         at = ((labels.data[a] != labels.data[b]) & use[a] & use[b]).nonzero()
         p, q, saved = labels.data[a][at], labels.data[b][at], (saving[a][at] + saving[b][at]) / 2
         jumps, normals = (vectors[p, :, *at] - vectors[q, :, *at] for vectors in (fields, slopes))
