@@ -7,6 +7,7 @@ from typing import Any
 from numba import cuda  # a global, where numba's simulator looks for it
 
 from kernatomy.compute.device import on_device
+from kernatomy.compute.launch import register_helpers
 
 _BLOCK = 128
 
@@ -25,6 +26,7 @@ def kernel(body: Callable[..., None]) -> Any:
             line = element // columns
             body(line // rows, line % rows, element % columns, *arguments)
 
+    register_helpers()
     return cuda.jit(driver)
 
 

@@ -6,26 +6,41 @@ atomics, and its result does not depend on how the box is split. Loops are 3-D; 
 
 import inspect
 import math
+import threading
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from kernatomy.compute.device import on_device
-from kernatomy.compute.threads import thread_count, thread_map
+from kernatomy.compute.threads import shares, thread_map
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counts, which threads would fight over, and with every fast-math flag that keeps NaN intact.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
-_WORK_PER_TASK = 20_000  # elements; fewer are done sooner than a thread wakes
-_TASKS_PER_THREAD = 4
+_WORK_PER_TASK = 12_000  # elements; fewer are done sooner than a thread wakes
 
-inlined = register_jitable(forceinline=True, **_OPTIONS)
-"""Marks a helper that loops call. It belongs in its loop's file, or in `interpolation.py`."""
+_waiting: list[Callable[..., Any]] = []  # functions that numba has not been told of
+_telling = threading.Lock()
+
+
+def inlined(function: Function) -> Function:
+    """Marks a helper that loops call. It belongs in its loop's file, or in `interpolation.py`."""
+    _waiting.append(function)
+    return function
+
+
+def register_helpers() -> None:
+    """Tell numba of them. It is imported no sooner, as that takes longer than the jobs that run no loop."""
+    with _telling:
+        from numba.extending import register_jitable
+
+        while _waiting:
+            register_jitable(forceinline=True, **_OPTIONS)(_waiting.pop())
 
 
 class Loop:
@@ -41,14 +56,14 @@ class Loop:
             from kernatomy.compute import gpu
 
             return gpu.launch(self.body, (count, rows, columns), arguments)
-        worth = math.ceil(count * rows * columns * cost / _WORK_PER_TASK)
-        tasks = 1 if thread_count() == 1 else max(1, min(worth, _TASKS_PER_THREAD * thread_count()))
-        cuts = [count * rows * task // tasks for task in range(tasks + 1)]
-        driver = self._driver
-        thread_map(lambda task: driver(cuts[task], cuts[task + 1], rows, columns, arguments), range(tasks))
+        driver, least = self._driver, math.ceil(_WORK_PER_TASK / (max(columns, 1) * cost))
+        thread_map(lambda lines: driver(*lines, rows, columns, arguments), shares(count * rows, least))
 
     @cached_property
     def _driver(self) -> Callable[..., None]:
+        from numba import njit
+
+        register_helpers()
         body = self.body
         # numba watches only this file for changes. The stamp joins its cache key, and covers the others.
         sources = Path(inspect.getfile(body)), Path(__file__).with_name("interpolation.py")

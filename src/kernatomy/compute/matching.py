@@ -164,12 +164,20 @@ def compare_cell(
 
 
 @Loop
-def gather_force(n: int, _j: int, _k: int, beside: np.ndarray, pushes: np.ndarray, force: np.ndarray) -> None:
-    """Add up the pushes on centre n, which is corner c of cell `beside[n, c]`, if that is not −1."""
+def gather_force(
+    n: int, _j: int, _k: int, beside: np.ndarray, pushes: np.ndarray, axes: np.ndarray, force: np.ndarray
+) -> None:
+    """Add to `force` the pushes on centre n, times `axes`. It is corner c of cell `beside[n, c]`, unless that is −1."""
     x = y = z = np.float32(0)
     for corner in range(8):
         cell = beside[n, corner]
         if cell >= 0:
             at = np.uint64(cell)
             x, y, z = x + pushes[at, corner, 0], y + pushes[at, corner, 1], z + pushes[at, corner, 2]
-    force[0, n], force[1, n], force[2, n] = x, y, z
+    for axis in range(force.shape[0]):
+        force[axis, n] += x * axes[0, axis] + y * axes[1, axis] + z * axes[2, axis]
+
+
+@Loop
+def pick(n: int, _j: int, _k: int, values: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
+    out[np.uint64(n)] = values[np.uint64(indices[np.uint64(n)])]

@@ -9,8 +9,11 @@ import numpy as np
 from kernatomy.compute.device import namespace, on_device
 from kernatomy.compute.threads import thread_map
 
-_BAND = 24  # rows of a matrix that are multiplied together, against just the columns that they touch
+_BAND = 16  # rows of a matrix that are multiplied together, against just the columns that they touch
 _WORTH_THREADS = 2**17  # elements
+_SLAB, _THINNEST = 2**17, 8  # elements; planes
+
+Band = tuple[slice, slice, np.ndarray]  # rows and columns of a matrix, and its entries there
 
 
 def line_matrix(count: int, places: np.ndarray, sigma: float = 0.0) -> np.ndarray:
@@ -37,12 +40,27 @@ def _line_matrix(count: int, packed_places: bytes, sigma: float) -> np.ndarray:
 
 def apply_matrices(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
     """Multiply each of the array's last axes by its (new length, old length) matrix. The result is float32."""
-    result, axes = array, range(array.ndim - len(matrices), array.ndim)
+    xp, first = namespace(array), array.ndim - len(matrices)
+    steps = [(axis, matrix) for axis, matrix in enumerate(matrices, first) if not _is_identity(matrix)]
+    out = xp.empty((*array.shape[:first], *map(len, matrices)), np.float32)
     # Shrink first and grow last, so that the products in between are small.
-    for axis, matrix in sorted(zip(axes, matrices, strict=True), key=lambda pair: len(pair[1]) / pair[1].shape[1]):
-        if not _is_identity(matrix):
-            result = _along(result, matrix, axis)
-    return array.astype(np.float32, order="C") if result is array else result
+    steps.sort(key=lambda step: len(step[1]) / step[1].shape[1])
+    if on_device(array) or max(array.size, out.size) < _WORTH_THREADS:
+        _multiply(array, [(axis, [(slice(None), slice(None), xp.asarray(m))]) for axis, m in steps], out)
+        return out
+
+    # A slab of the result is finished while it is in the processor's cache.
+    rest = [(axis, _bands(m, _BAND * (2 if axis == array.ndim - 1 else 1))) for axis, m in steps if axis != first]
+    before, mixed = (slice(None),) * first, len(rest) < len(steps)
+
+    def fill(slab: Band) -> None:
+        rows, columns, block = slab
+        across = [(first, _bands(block, _BAND))] if mixed else []
+        _multiply(array[(*before, columns)], across + rest, out[(*before, rows)])
+
+    slabs = max(min(max(array.size, out.size) // _SLAB, len(matrices[0]) // _THINNEST), 2)
+    thread_map(fill, _bands(matrices[0], -(-len(matrices[0]) // slabs)))
+    return out
 
 
 def smooth(array: np.ndarray, sigmas: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -56,25 +74,29 @@ def _is_identity(matrix: np.ndarray) -> bool:
     return count == matrix.shape[1] and abs(matrix.diagonal() - 1).max() < 1e-5 and abs(matrix).sum() < count + 1e-2
 
 
-def _along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
-    xp = namespace(array)
-    shape = (*array.shape[:axis], len(matrix), *array.shape[axis + 1 :])
-    lines = xp.asarray(array, np.float32).reshape(math.prod(shape[:axis]), array.shape[axis], -1)
-    if on_device(array):
-        if lines.shape[2] == 1:
-            return (lines[:, :, 0] @ xp.asarray(matrix).T).reshape(shape)
-        return (xp.asarray(matrix) @ lines).reshape(shape)
-    out = np.empty((len(lines), len(matrix), lines.shape[2]), np.float32)
-
-    def multiply(first: int) -> None:
-        rows = slice(first, first + band)
-        touched = np.flatnonzero(matrix[rows].any(0)) if band < len(matrix) else [0, matrix.shape[1]]
+def _bands(matrix: np.ndarray, height: int) -> list[Band]:
+    """The matrix, this many rows at a time, with just the columns that those touch."""
+    bands = []
+    for start in range(0, len(matrix), height):
+        rows = slice(start, start + height)
+        touched = np.flatnonzero(matrix[rows].any(0))
         columns = slice(touched[0], touched[-1] + 1) if len(touched) else slice(0)
-        if lines.shape[2] == 1:
-            np.matmul(lines[:, columns, 0], matrix[rows, columns].T, out=out[:, rows, 0])
-        else:
-            np.matmul(matrix[rows, columns], lines[:, columns], out=out[:, rows])
+        bands.append((rows, columns, matrix[rows, columns]))
+    return bands
 
-    band = len(matrix) if max(lines.size, out.size) < _WORTH_THREADS else _BAND * (2 if lines.shape[2] == 1 else 1)
-    thread_map(multiply, range(0, len(matrix), band))
-    return out.reshape(shape)
+
+def _multiply(array: np.ndarray, steps: list[tuple[int, list[Band]]], out: np.ndarray) -> None:
+    xp, direct = namespace(array), False
+    for done, (axis, bands) in enumerate(steps, 1):
+        shape = (*array.shape[:axis], out.shape[axis], *array.shape[axis + 1 :])
+        direct = done == len(steps) and out.flags.c_contiguous
+        lines = xp.asarray(array, np.float32).reshape(math.prod(shape[:axis]), array.shape[axis], -1)
+        array = out if direct else xp.empty(shape, np.float32)
+        target = array.reshape(len(lines), shape[axis], -1)
+        for rows, columns, block in bands:
+            if lines.shape[2] == 1:
+                xp.matmul(lines[:, columns, 0], block.T, out=target[:, rows, 0])
+            else:
+                xp.matmul(block, lines[:, columns], out=target[:, rows])
+    if not direct:
+        out[...] = array

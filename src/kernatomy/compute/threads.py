@@ -67,6 +67,14 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     return [results[index] for index in range(len(work))]
 
 
+def shares(count: int, least: int) -> list[tuple[int, int]]:
+    """Ranges that cover `count` items, for `thread_map`. They shrink towards `least`, so that threads end together."""
+    threads, first, ranges = thread_count(), 0, []
+    while threads > 1 and (rest := count - first) >= 2 * least:
+        ranges.append((first, first := first + max(rest // (2 * threads), least, count // (64 * threads))))
+    return [*ranges, (first, count)]
+
+
 def later(function: Callable[[], Result]) -> Callable[[], Result]:
     """Start `function` on a spare thread, if there is one. Calling the result gives its value, once it is there."""
     if (threads := thread_count()) == 1:

@@ -52,19 +52,39 @@ def advance(
 
 @Loop
 def differentiate(
-    i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, fields: Volume, regions: Regions, out: np.ndarray
+    i: int,
+    j: int,
+    k: int,
+    frame: Matrix,
+    offsets: np.ndarray,
+    linear: Matrix,
+    fields: Volume,
+    regions: Regions,
+    out: np.ndarray,
 ) -> None:
-    """`out[c, a]` is the slope of component c of the point's own field along axis a of the lattice."""
+    """`out[c, a]` is the slope, along axis a of the world, of component c of `linear` plus the point's own field."""
     x, y, z = _point(i, j, k, frame, offsets)
-    values, shape, to_index = fields
+    values, shape, m = fields
     size = shape[0] * shape[1] * shape[2]
-    index = affine(to_index, x, y, z)
-    first, place = locate(shape, index[0], index[1], index[2])
+    a, b, c = affine(m, x, y, z)
+    first, place = locate(shape, a, b, c)
     first += _region(regions, x, y, z) * 3 * size
-    for component in range(3):
-        slope = slopes(corners(values, shape, first + component * size), place)
+    for row in range(3):
+        slope = slopes(corners(values, shape, first + row * size), place)
+        p, q, r = (
+            _on_lattice(slope[0], a, shape[0]),
+            _on_lattice(slope[1], b, shape[1]),
+            _on_lattice(slope[2], c, shape[2]),
+        )
         for axis in range(3):
-            out[component, axis, i, j, k] = slope[axis] if -1e-6 <= index[axis] <= shape[axis] - 1 + 1e-6 else 0
+            along = p * m[axis] + q * m[4 + axis] + r * m[8 + axis]
+            out[row, axis, np.uint64(i), np.uint64(j), np.uint64(k)] = linear[4 * row + axis] + along
+
+
+@inlined
+def _on_lattice(slope: Any, index: Any, count: int) -> Any:
+    """Beyond its lattice a field is level."""
+    return slope if -1e-6 <= index <= count - 1 + 1e-6 else np.float32(0)
 
 
 @Loop

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,8 @@ class Cloud:
         """A view of the offsets, (*shape, d): a grid's displacements, or where scattered points now are."""
         return namespace(self.offsets).moveaxis(self.offsets[-self.ndim :].reshape(self.ndim, *self.shape), 0, -1)
 
-    def positions(self) -> np.ndarray:
-        """Where the points now are, (*shape, d)."""
-        frame = np.reshape(self.frame, (3, 4))[-self.ndim :]
-        starts = np.moveaxis(np.indices(self.offsets.shape[1:]), 0, -1) @ frame[:, :3].T + frame[:, 3]
-        return starts.reshape(*self.shape, self.ndim) + self.vectors
+    def copy(self) -> Cloud:
+        return replace(self, offsets=self.offsets.copy())
 
     def run(self, loop: Any, *arguments: Any) -> None:
         loop(self.offsets.shape[1:], self.frame, self.offsets, *arguments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,8 +34,12 @@ class Transform(ABC):
         """Move the cloud's points, in place."""
 
     @abstractmethod
+    def differentiate(self, cloud: Cloud) -> np.ndarray:
+        """The derivative (*cloud.shape, d, d) where the cloud's points are. They stay there."""
+
     def jacobian(self, points: ArrayLike) -> np.ndarray:
         """The derivative (..., d, d) at points (..., d), taken within each point's region and never across a tear."""
+        return self.differentiate(Cloud.of_points(points, self.ndim))
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
         """Map points (..., d)."""
@@ -51,18 +56,20 @@ class Transform(ABC):
         out = np.empty(grid.shape, np.float32)
 
         def fill(slab: tuple[slice, ...]) -> None:
-            out[slab] = determinant(self.jacobian(grid[slab].points()))
+            out[slab] = determinant(self.differentiate(self._cloud(grid[slab])))
 
         thread_map(fill, grid.slabs(2**16))
         return Image(out, grid, "the Jacobian determinant")
 
     def moved(self, grid: Grid) -> Cloud:
         """The points of a grid, mapped."""
+        self.advance(cloud := self._cloud(grid))
+        return cloud
+
+    def _cloud(self, grid: Grid) -> Cloud:
         if grid.ndim != self.ndim:
             raise InputError(f"the transform is {self.ndim}-D, and the grid is {grid.ndim}-D")
-        cloud = Cloud.of_grid(grid)
-        self.advance(cloud)
-        return cloud
+        return Cloud.of_grid(grid)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,14 +118,10 @@ class Deformation(Transform):
         here = self if on_device(self.fields) == on_device(cloud.offsets) else self._using(namespace(cloud.offsets))
         cloud.run(warping.advance, tuple(linear.tolist()), here._volume, here.regions.for_loops)
 
-    def jacobian(self, points: ArrayLike) -> np.ndarray:
-        d = self.ndim
-        cloud = Cloud.of_points(points, d)
-        slopes = np.empty((3, *cloud.offsets.shape), np.float32)
-        cloud.run(warping.differentiate, self._volume, self.regions.for_loops, slopes)
-        per_index = slopes.reshape(3, 3, -1)[-d:, -d:]
-        per_mm = self.lattice.inverse[:d, :d].T @ per_index + self.matrix[:d, :d, None]
-        return np.moveaxis(per_mm, -1, 0).reshape(*cloud.shape, d, d)
+    def differentiate(self, cloud: Cloud) -> np.ndarray:
+        d, slopes = self.ndim, np.empty((3, *cloud.offsets.shape), cloud.offsets.dtype)
+        cloud.run(warping.differentiate, lift_matrix(self.matrix), self._volume, self.regions.for_loops, slopes)
+        return np.moveaxis(slopes.reshape(3, 3, *cloud.shape)[-d:, -d:], (0, 1), (-2, -1))
 
     def _using(self, xp: Any) -> Deformation:
         return Deformation(self.matrix, self.lattice, xp.asarray(to_host(self.fields)), self.regions.using(xp))
@@ -146,8 +149,8 @@ class Piecewise(Transform):
     def advance(self, cloud: Cloud) -> None:
         self.deformation.advance(cloud)
 
-    def jacobian(self, points: ArrayLike) -> np.ndarray:
-        return self.deformation.jacobian(points)
+    def differentiate(self, cloud: Cloud) -> np.ndarray:
+        return self.deformation.differentiate(cloud)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,11 +182,11 @@ class Chain(Transform):
         for step in self.steps:
             step.advance(cloud)
 
-    def jacobian(self, points: ArrayLike) -> np.ndarray:
-        product = np.eye(self.ndim)
-        for step in self.steps:
-            product = step.jacobian(points) @ product
-            points = step(points)
+    def differentiate(self, cloud: Cloud) -> np.ndarray:
+        cloud, product = cloud.copy(), self.steps[0].differentiate(cloud)
+        for before, step in itertools.pairwise(self.steps):
+            before.advance(cloud)
+            product = np.einsum("...ab,...bc->...ac", step.differentiate(cloud), product)
         return product
 
 
@@ -202,8 +205,13 @@ class Registered(Transform):
     def advance(self, cloud: Cloud) -> None:
         self.transform.advance(cloud)
 
-    def jacobian(self, points: ArrayLike) -> np.ndarray:
-        return self.transform.jacobian(points)
+    def differentiate(self, cloud: Cloud) -> np.ndarray:
+        return self.transform.differentiate(cloud)
+
+
+def load_loops() -> None:
+    """The first loop to run imports and starts numba. A spare thread can do that while files are read."""
+    Affine(np.eye(4)).moved(Grid((1, 1, 1)))
 
 
 def determinant(m: np.ndarray) -> np.ndarray:

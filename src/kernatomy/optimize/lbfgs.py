@@ -6,13 +6,14 @@ in front. Every vector is kept as the pair `(v, Kv)`, so an iteration applies K 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
 
-DataTerm = Callable[[np.ndarray], tuple[float, np.ndarray]]
-"""Takes `u = Kc`, and returns D(u) and its gradient in u."""
+DataTerm = Callable[[np.ndarray], tuple[Any, np.ndarray]]
+"""Takes `u = Kc`, and returns D(u) and its gradient in u. Both may stay on the device of u."""
 
 _SUFFICIENT_DECREASE = 1e-4
 _TRIALS = 6
@@ -50,7 +51,7 @@ def lbfgs(
 
     def evaluate(pair: np.ndarray) -> tuple[float, np.ndarray]:
         value, force = data_term(pair[1].reshape(like.shape))
-        return value + ridge / 2 * float(pair[0] @ pair[1]), force
+        return float(value + ridge / 2 * (pair[0] @ pair[1])), force
 
     value, force = evaluate(point)
     history = [value]
@@ -65,8 +66,9 @@ def lbfgs(
         slope = weights @ gram[now]
         if not slope < 0:
             break
-        direction = xp.asarray(weights, like.dtype) @ basis
-        longest = float(max(direction[1].max(), -direction[1].min()))
+        row, products = slots + now, gram @ weights
+        basis[:, row] = direction = xp.asarray(weights, like.dtype) @ basis
+        longest = float(abs(direction[1]).max())
         length = min(1.0, 4 * step / longest) if curved else step / longest
         for _ in range(_TRIALS):
             xp.multiply(direction, length, out=trial)
@@ -78,8 +80,7 @@ def lbfgs(
             length *= float(np.clip(-slope * length / (2 * excess), 0.1, 0.5))  # the minimum of a parabola
         else:
             break
-        row, products = slots + now, gram @ weights
-        basis[:, row], products[row] = direction, weights @ products
+        products[row] = weights @ products
         gram[row] = gram[:, row] = products
         pairs.append((length * unit[row], unit[(now + 1) % slots] - unit[now]))
         point, trial, value = trial, point, new_value

@@ -5,6 +5,7 @@ It minimises `D(Kc) + ridge/2 · cᵀKc + l1 · ‖c‖₁` by descent in c itse
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -70,8 +71,8 @@ def subgradient(
     xp, offset, estimate = namespace(like), _NOISY_OFFSET if estimate else _OFFSET, estimate or data_term
     c, u = xp.zeros_like(like), xp.zeros_like(like)
 
-    def penalties() -> float:
-        return ridge / 2 * float(xp.vdot(c, u)) + l1 * float(abs(c).sum())
+    def penalised(value: Any) -> float:
+        return float(value + ridge / 2 * xp.vdot(c, u) + l1 * abs(c).sum())
 
     def direction(force: np.ndarray) -> np.ndarray:
         return enabled * minimum_norm_subgradient(operator(force + ridge * c), c, l1)
@@ -80,11 +81,11 @@ def subgradient(
     enabled = xp.linalg.norm(operator(force), axis=0) > threshold
     longest = np.mean([float(abs(operator(direction(estimate(u)[1]))).max()) for _ in range(_PROBES)])
     if not longest > 0:
-        return Solution(c, u, [start])
+        return Solution(c, u, [float(start)])
     schedule, history, previous = AdaptiveStep(step / float(longest), offset), [], xp.zeros_like(c)
     for _ in range(iterations):
         value, force = estimate(u)
-        history.append(value + penalties())
+        history.append(penalised(value))
         z = direction(force)
         if not (size := float(xp.linalg.norm(z))):
             continue
@@ -95,4 +96,4 @@ def subgradient(
         if (change := float(abs(new_u - u).max())) > step:
             new_c, new_u = c + step / change * (new_c - c), u + step / change * (new_u - u)
         c, u = new_c, new_u
-    return Solution(c, u, [start, *history[1:], data_term(u)[0] + penalties()])
+    return Solution(c, u, [float(start), *history[1:], penalised(data_term(u)[0])])

@@ -8,6 +8,7 @@ normal motion at x itself would be wrong, because a point that slides on a curve
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -97,7 +98,7 @@ class ContactTerm:
         )
         self._slack, self._weight = _SLACK * unit, weight * area / unit ** (centres.lattice.ndim - 1)
 
-    def __call__(self, u: np.ndarray) -> tuple[float, np.ndarray]:
+    def __call__(self, u: np.ndarray) -> tuple[Any, np.ndarray]:
         xp = namespace(u)
         moved = xp.einsum("dnc,nc->nd", u.take(self._columns, 1), self._shares)
         separation = (self._gaps + (moved * self._normals).sum(1)) / self._slack
@@ -105,7 +106,7 @@ class ContactTerm:
         pushes = self._normals.T * (self._weight / self._slack * separation / root)
         columns = self._columns.ravel()
         force = [xp.bincount(columns, (push[:, None] * self._shares).ravel(), u.shape[1]) for push in pushes]
-        return self._weight * float((root - 1).sum(dtype=float)), xp.stack(force).astype(np.float32)
+        return self._weight * (root - 1).sum(dtype=float), xp.stack(force).astype(np.float32)
 
 
 def _partners(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -78,7 +78,7 @@ class Cycle:
             source = Image(np.ascontiguousarray(image.data, np.float32), image.grid)
 
             def add_slab(index: int) -> None:
-                cloud = replace(clouds[index], offsets=clouds[index].offsets.copy())
+                cloud = clouds[index].copy()
                 if transform:
                     transform.advance(cloud)
                 values = cloud.read_linear(source, np.nan)

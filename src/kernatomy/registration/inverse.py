@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from kernatomy.compute import inversion
 from kernatomy.compute.launch import lift_matrix
@@ -51,11 +50,10 @@ class Inverse(Transform):
     def advance(self, cloud: Cloud) -> None:
         np.copyto(cloud.offsets[-self.ndim :], np.nan, where=self.retreat(cloud) != 1)
 
-    def jacobian(self, points: ArrayLike) -> np.ndarray:
-        origins = self(points)
-        known = np.isfinite(origins).all(-1)
-        slopes = np.full((*known.shape, self.ndim, self.ndim), np.nan)
-        slopes[known] = np.linalg.inv(self.forward.jacobian(origins[known]))
+    def differentiate(self, cloud: Cloud) -> np.ndarray:
+        self.advance(origins := cloud.copy())
+        known, slopes = np.isfinite(origins.vectors).all(-1), self.forward.differentiate(origins)
+        slopes[known], slopes[~known] = np.linalg.inv(slopes[known]), np.nan
         return slopes
 
     def retreat(self, cloud: Cloud) -> np.ndarray:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.compute.threads import later
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.base import Operator
@@ -74,19 +77,21 @@ class Problem:
 def descend(problem: Problem) -> Solution:
     """L-BFGS on the image term, the contact penalty and the RKHS penalty."""
     pair, step, term, grid = problem.pair, problem.step, problem.term, problem.grid
+    touching = step.level.contact and problem.motion.regions.count > 1
+    build = partial(ContactTerm, pair, problem.motion, term.samples.centres, step.unit, step.level.contact)
+    contact = later(build) if touching else None
     at_zero, spacing = term(problem.zero), float(grid.spacing.min())
     # The noisier the pair, the more the prior counts, as it would in a posterior.
-    noise = at_zero[0] / len(term.samples.voxels) / pair.loss.usual
+    noise = float(at_zero[0]) / len(term.samples.voxels) / pair.loss.usual
     # A sample of a thick slice stands for more tissue than the level's cube, and counts for more.
     noise *= min(1.0, (step.spacing or spacing) ** grid.ndim / grid.voxel_volume) ** _THICKNESS
-    touching = step.level.contact and problem.motion.regions.count > 1
-    contact = touching and ContactTerm(pair, problem.motion, term.samples.centres, step.unit, step.level.contact)
     pending = [at_zero]
 
-    def data_term(u: np.ndarray) -> tuple[float, np.ndarray]:
+    def data_term(u: np.ndarray) -> tuple[Any, np.ndarray]:
+        separation = later(partial(contact(), u)) if contact else None
         value, force = pending.pop() if pending else term(u)  # the solver starts at zero
-        if contact:
-            penalty, push = contact(u)
+        if separation:
+            penalty, push = separation()
             value, force = value + penalty, force + push
         return value, force
 

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,15 +33,15 @@ class ImageTerm:
     ) -> None:
         xp, ndim = namespace(start), moving_grid.ndim
         self.samples, self._weight = samples, weight
-        self._channels = [(f.ravel().take(samples.voxels), m.ravel()) for f, m in zip(fixed, moving, strict=True)]
+        self._channels = [(samples.of(f), m.ravel()) for f, m in zip(fixed, moving, strict=True)]
         self._constants = addressing(moving_grid)[0], np.float32(scale**-2)
         to_index = moving_grid.inverse[:-1]
         lifted = np.eye(3)[:, -ndim:] @ to_index
         self._per_mm = xp.asarray(lifted[:, :-1] @ samples.centres.lattice.direction, np.float32)
         self._start = (xp.asarray(lifted[:, :-1]) @ start + xp.asarray(lifted[:, -1:])).astype(np.float32)
-        self._targets, self._force = xp.empty_like(self._start), xp.empty_like(self._start)
+        self._targets = xp.empty_like(self._start)
         self._landings = xp.empty(len(samples.voxels), np.uint32), xp.empty_like(samples.places)
-        self._losses = xp.empty(len(samples.around), np.float32)
+        self._losses = xp.empty(len(samples.around))
         self._pushes = xp.empty((len(samples.around), 8, 3), np.float32)
 
     def drawn(self, chosen: np.ndarray) -> "ImageTerm":
@@ -54,20 +55,17 @@ class ImageTerm:
         part._weight = self._weight * len(whole.voxels) / len(chosen)
         return part
 
-    def __call__(self, u: np.ndarray) -> tuple[float, np.ndarray]:
-        """D(u), and its gradient in u."""
+    def __call__(self, u: np.ndarray) -> tuple[Any, np.ndarray]:
+        """D(u), as a scalar on the device of u, and its gradient in u."""
         xp, samples = namespace(u), self.samples
         xp.matmul(self._per_mm, u, out=self._targets)
         self._targets += self._start
         cells = self._targets, samples.around, samples.starts, samples.places
         cost = len(samples.voxels) / max(len(samples.around), 1)
-        total, gradient = 0.0, None
+        total, gradient, axes = 0.0, xp.zeros_like(u), self._weight * self._per_mm
         for channel in self._channels:
             outputs = self._landings, self._losses, self._pushes
             matching.compare_cell(self._losses.shape, *cells, *channel, *self._constants, *outputs, cost=cost + 2)
-            matching.gather_force(samples.beside.shape[:1], samples.beside, self._pushes, self._force)
-            total += self._losses.sum(dtype=float)
-            part = (self._weight * self._per_mm.T) @ self._force
-            gradient = part if gradient is None else gradient + part
-        assert gradient is not None
-        return self._weight * float(total), gradient
+            matching.gather_force(gradient.shape[1:], samples.beside, self._pushes, axes, gradient)
+            total += self._losses.sum()
+        return self._weight * total, gradient

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kernatomy.compute.threads import thread_map, use_threads
+from kernatomy.compute.threads import later, use_threads
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Transform, determinant
 from kernatomy.registration.agreement import agreement, subject
@@ -52,13 +53,10 @@ def assess(
 ) -> Quality:
     """Measure a registration, and call it ok, doubtful or failed. `labels` are the fixed and the moving label map."""
     transform, fixed, moving = result.transform, result.pair.fixed, result.pair.moving
-    tasks = (
-        lambda: {"agreement": asdict(agreement(fixed, moving, transform))},
-        lambda: _of_motion(result, subject(fixed)),
-    )
     with use_threads(None):
-        first, second = thread_map(lambda task: task(), tasks)
-        figures = {"voxel": float(max(*transform.fixed.spacing, *transform.moving.spacing))} | first | second
+        agreed, motion = later(partial(agreement, fixed, moving, transform)), _of_motion(result, subject(fixed))
+        voxel = float(max(*transform.fixed.spacing, *transform.moving.spacing))
+        figures = {"voxel": voxel, "agreement": asdict(agreed())} | motion
         if landmarks:
             outside = landmarks.outside(transform.fixed, transform.moving)
             figures["landmarks"] = landmark_errors(transform, landmarks).summary() | {"outside": outside}

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from kernatomy.compute import matching
 from kernatomy.compute.device import namespace
 from kernatomy.compute.launch import lift
+from kernatomy.compute.threads import later
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.rescale import places
@@ -23,9 +25,9 @@ class Samples:
     """Cell n holds samples `starts[n]` to `starts[n + 1]`, all of one region. Each region lists its own cells."""
 
     centres: Centres  # the corners of the cells
-    starts: np.ndarray
     around: np.ndarray  # (cells, 8): each cell's corners, as columns of the centres
     beside: np.ndarray  # (centres, 8): the cell of which a centre is each corner, or −1
+    starts: np.ndarray
     places: np.ndarray  # (3, samples): where in its cell a sample lies, from 0 to 1
     voxels: np.ndarray  # flat indices into the fixed image
 
@@ -45,19 +47,31 @@ class Samples:
         matching.count_samples(shape, voxel_owners, tuple(edges), counts, cost=cost)
 
         first = xp.flatnonzero(counts)
+        corners = later(partial(_corners, first, regions, lattice))
         starts = xp.concatenate([xp.zeros(1, np.int64), counts.ravel()[first].cumsum()])
         total = int(starts[-1])
         in_cell, voxels = xp.empty((3, total), np.float32), xp.empty(total, np.int32)
         cells = xp.stack(xp.unravel_index(first, counts.shape))
         lists = cells, starts, in_cell, voxels
         matching.list_samples(first.shape, voxel_owners, tuple(edges), tuple(shares), *lists, cost=cost)
+        return cls(*corners(), starts, in_cell, voxels)
 
-        steps = np.array([shape[1] * shape[2], shape[2], 1]) * (np.array(shape) > 1)
-        corners = first[:, None] + xp.asarray(steps @ np.indices((2, 2, 2)).reshape(3, 8))
-        active = xp.zeros((regions, *lattice.shape), bool)
-        active.ravel()[corners] = True
-        centres = Centres(lattice, active)
-        around = centres.numbers.astype(np.uint32).ravel()[corners]
-        beside = xp.full((centres.count, 8), -1, np.int32)
-        beside[around, xp.arange(8)] = xp.arange(len(first), dtype=np.int32)[:, None]
-        return cls(centres, starts, around, beside, in_cell, voxels)
+    def of(self, values: np.ndarray) -> np.ndarray:
+        """The samples' values in an array on the fixed grid."""
+        out = namespace(values).empty(len(self.voxels), values.dtype)
+        matching.pick(out.shape, values.ravel(), self.voxels, out, cost=0.1)
+        return out
+
+
+def _corners(cells: np.ndarray, regions: int, lattice: Grid) -> tuple[Centres, np.ndarray, np.ndarray]:
+    """The centres, `around` and `beside`, for cells given by the flat index of their first corner."""
+    xp, shape = namespace(cells), (1, *lattice.shape)[-3:]
+    steps = np.array([shape[1] * shape[2], shape[2], 1]) * (np.array(shape) > 1)
+    corners = cells[:, None] + xp.asarray(steps @ np.indices((2, 2, 2)).reshape(3, 8))
+    active = xp.zeros((regions, *lattice.shape), bool)
+    active.ravel()[corners] = True
+    centres = Centres(lattice, active)
+    around = centres.numbers.astype(np.uint32).ravel()[corners]
+    beside = xp.full((centres.count, 8), -1, np.int32)
+    beside[around, xp.arange(8)] = xp.arange(len(cells), dtype=np.int32)[:, None]
+    return centres, around, beside

@@ -1,5 +1,7 @@
 """Solve one level with the paper's optimiser, on random samples of the image term."""
 
+from typing import Any
+
 import numpy as np
 
 from kernatomy.compute.device import namespace
@@ -16,7 +18,7 @@ def descend_on_samples(problem: Problem, rng: np.random.Generator) -> Solution:
     step, level, term, count = problem.step, problem.step.level, problem.term, len(problem.term.samples.voxels)
     xp, per_unit = namespace(problem.zero), count * problem.pair.loss.weight / _WINDOW**2 / step.unit
 
-    def estimate(u: np.ndarray) -> tuple[float, np.ndarray]:
+    def estimate(u: np.ndarray) -> tuple[Any, np.ndarray]:
         return term.drawn(xp.asarray(draw(count, level.samples, rng)))(u)
 
     return subgradient(

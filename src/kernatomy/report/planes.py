@@ -13,7 +13,6 @@ from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.geometry.transform import determinant
 from kernatomy.io.boxes import corners
 from kernatomy.registration.agreement import on_host
 from kernatomy.registration.register import Registration
@@ -94,7 +93,7 @@ def _slice(result: Registration, grid: Grid, fixed: Shown, moving: Shown, body: 
         for cloud, (image, seen) in ((still, fixed), (still, moving), (moved, moving))
     ]
     half = grid[(slice(None, None, 2),) * grid.ndim]
-    ratios = determinant(result.transform.jacobian(half.points())).reshape(half.shape[-2:])
+    ratios = result.transform.jacobian_determinant(half).data.reshape(half.shape[-2:])
     through = int(abs(grid.direction[:, 0]).argmax())
     return Slice(
         f"{'xyz'[through]} = {round(grid.origin[through])} mm" if grid.ndim == 3 else "",

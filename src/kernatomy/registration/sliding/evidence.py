@@ -4,6 +4,7 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
+from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -58,6 +59,9 @@ def redraw(pair: Pair, grid: Grid, scores: np.ndarray, unit: float) -> Partition
     leads = namespace(scores).clip(margins(scores) / _CERTAIN, -1, 1)
     leads = smooth(leads, _SMOOTHING * unit / grid.spacing)
     body = rescale(pair.fixed.body.data, pair.fixed.body.grid, grid)
-    for lead in leads:
+
+    def drop_specks(lead: np.ndarray) -> None:
         lead[specks(lead > 0, body)] = -3
+
+    thread_map(drop_specks, leads)
     return partition(grid, leads)
