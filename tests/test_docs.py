@@ -1,16 +1,17 @@
 """Every example in the docs runs, and the reference covers the product."""
 
+import importlib
 import os
+import pkgutil
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 import kernatomy as ka
-from kernatomy.cli.app import build_app
+from kernatomy.cli import commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,9 +42,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_names_every_command_option_and_public_name():
-    commands, api = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "api.md"))
-    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", commands, re.DOTALL | re.MULTILINE))
-    for name, command in typer.main.get_command(build_app()).commands.items():
+    reference, api = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "api.md"))
+    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", reference, re.DOTALL | re.MULTILINE))
+    for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
+        command = importlib.import_module(f"{commands.__name__}.{name}").command
         options = [option for parameter in command.params for option in parameter.opts if option.startswith("--")]
         assert [option for option in options if option not in sections[name]] == [], name
     assert [name for name in ka.__all__ if not getattr(ka, name) or f"`{name}" not in api] == []

@@ -1,13 +1,11 @@
 """What `apply` does with an image, and with points."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from kernatomy.cli.route_options import warn
-from kernatomy.compute.threads import thread_map
+from kernatomy.cli.terminal import warn
+from kernatomy.compute.threads import later
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.resample import resample
@@ -43,24 +41,14 @@ def carry_image(
 def carry_points(route: Route, path: Path, output: Path, units: str | None) -> None:
     from kernatomy.io.points import read_points, write_points
 
-    ndim = route.transform.ndim
-    # The first point mapped loads the compiled loop, which takes as long as reading a million.
-    landmarks, _ = _together(
-        lambda: read_points(path, route.fixed, units, ndim=ndim), lambda: route.transform(np.zeros((1, ndim)))
-    )
+    landmarks = read_points(path, route.fixed, units, ndim=route.transform.ndim)
     points = landmarks.points
     mapped = route.transform(points)
-    inside, _ = _together(
-        lambda: route.fixed.contains(points) if route.fixed else np.True_,
-        lambda: write_points(mapped, output, landmarks, route.moving),
-    )
+    inside = later(lambda: route.fixed.contains(points) if route.fixed else np.True_)
+    write_points(mapped, output, landmarks, route.moving)
     print(f"wrote {len(points):,} points to {output}")
     placed = ~np.isnan(points.sum(axis=1))
-    if outside := np.count_nonzero(placed & ~inside):
+    if outside := np.count_nonzero(placed & ~inside()):
         warn(f"{outside:,} of {len(points):,} points lie outside the image, where the motion is extrapolated")
     if lost := np.count_nonzero(placed & np.isnan(mapped[:, 0])):
         warn(f"{lost:,} of {len(points):,} points have no inverse, and are written as NaN")
-
-
-def _together(*tasks: Callable[[], Any]) -> list[Any]:
-    return thread_map(lambda task: task(), tasks)

@@ -7,8 +7,8 @@ from kernatomy.io.tables import write_table
 from kernatomy.registration.phantom import Phantom
 
 
-def write_demo_scans(folder: Path) -> dict[str, tuple[Path, Path]]:
-    """Write the phantom at both ends of a breath. Returns the pairs of "images", "labels" and "landmarks"."""
+def write_demo_scans(folder: Path) -> dict[str, object]:
+    """Write the phantom at both ends of a breath. Returns the files, as the command `register` takes them."""
     endings = {"images": ".nii.gz", "labels": "_labels.nii.gz", "landmarks": ".csv"}
     files = {kind: (folder / f"exhale{ending}", folder / f"inhale{ending}") for kind, ending in endings.items()}
     phantom = Phantom((144, 108, 94))
@@ -19,4 +19,5 @@ def write_demo_scans(folder: Path) -> dict[str, tuple[Path, Path]]:
         write_table(
             dict(zip("xyz", points.T.round(4), strict=True)) | {"group": marks.groups}, files["landmarks"][side]
         )
-    return files
+    fixed, moving = files.pop("images")
+    return {"fixed": fixed, "moving": moving, **files}

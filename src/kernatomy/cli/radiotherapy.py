@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kernatomy.cli.route_options import warn
+from kernatomy.cli.terminal import warn
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.io.atomic import refuse_overwrite

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kernatomy.cli.registration_options import FILES
-from kernatomy.compute.threads import thread_map
+from kernatomy.compute.threads import Result, later, thread_map
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
 from kernatomy.io.atomic import atomic_folder
@@ -22,38 +23,43 @@ from kernatomy.io.transformix import transformix_parameters
 from kernatomy.io.transforms import write_transform
 from kernatomy.registration.inverse import invert
 from kernatomy.registration.levels import Progress
-from kernatomy.registration.quality import Quality
+from kernatomy.registration.quality import Quality, assess
 from kernatomy.registration.register import Registration
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     result: Registration
-    quality: Quality
     moving: Image
     headers: tuple[Any, ...] = ()  # of the fixed and the moving DICOM scan, for the output "dicom"
+    scoring: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `assess`
+    quality: Quality | None = None  # if it is known; otherwise it is assessed while the first files are written
 
     def write(self, names: tuple[str, ...], folder: Path, home: Path, progress: Progress | None) -> dict[str, Any]:
         """Write transform.npz and these outputs into a scratch folder that will become `home`, and describe the run."""
-        result, seconds = self.result, {}
+        result, seconds = self.result, {"register": self.result.seconds}
 
+        def timed(name: str, work: Callable[[], Result]) -> Result:
+            started, value = time.perf_counter(), work()
+            seconds[name] = time.perf_counter() - started
+            return value
+
+        quality = later(lambda: self.quality or timed("check", partial(assess, result, **self.scoring)))
         for done, name in enumerate(("transform", *names)):
             if progress:
                 progress(f"writing {name}", done / (1 + len(names)))
-            started = time.perf_counter()
-            self._write_one(name, folder / FILES.get(name, "transform.npz"), home)
-            seconds[name] = time.perf_counter() - started
-        return self.quality.record() | {
+            timed(name, partial(self._write_one, name, folder / FILES.get(name, "transform.npz"), home, quality))
+        return quality().record() | {
             "outputs": file_names(names),
             "transform_sha256": sha256(folder / "transform.npz"),
             "settings": asdict(result.settings),
             "zero_share": float(result.zero_share),
             "zero_shares": [float(share) for share in result.zero_shares],
             "levels": [asdict(trace) for trace in result.traces],
-            "seconds": {"register": result.seconds} | seconds,
+            "seconds": seconds,
         }
 
-    def _write_one(self, name: str, path: Path, home: Path) -> None:
+    def _write_one(self, name: str, path: Path, home: Path, quality: Callable[[], Quality]) -> None:
         transform = self.result.transform
         grid = transform.fixed
         match name:
@@ -78,7 +84,7 @@ class Outcome:
             case "report":
                 from kernatomy.report.registration_report import write_report
 
-                write_report(self.result, self.quality, path)
+                write_report(self.result, quality(), path)
 
 
 def file_names(names: Iterable[str]) -> list[str]:

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kernatomy.cli.registration_files import Outcome, file_names, hashed, replacing_run, still_true
 from kernatomy.cli.registration_method import Method
-from kernatomy.compute.threads import thread_count, thread_map, use_threads
+from kernatomy.compute.threads import later, thread_count, thread_map, use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
+from kernatomy.geometry.transform import load_loops
 from kernatomy.io.atomic import refuse_overwrite, write_json
 from kernatomy.io.dicom.kinds import dicom_kind
 from kernatomy.io.images import read_image, read_phases
 from kernatomy.io.provenance import versions
 from kernatomy.registration.label_overlap import shared_labels
 from kernatomy.registration.levels import Progress
-from kernatomy.registration.quality import assess
 from kernatomy.registration.register import register
 from kernatomy.registration.stages import part_of
 
@@ -35,7 +35,7 @@ class Job:
     method: Method
     write: tuple[str, ...]
     units: str | None = None  # of the landmarks
-    phases: list[Path] = field(default_factory=list)  # further ones, for automatic weights
+    phases: tuple[Path, ...] = ()  # further ones, for automatic weights
 
     @property
     def inputs(self) -> dict[str, Path]:
@@ -55,6 +55,7 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress | No
     refuse_overwrite([output / name for name in file_names(job.write)], [*inputs.values(), job.method.config])
     with use_threads(threads):
         progress("reading", 0)
+        later(load_loops)
         roles = [role for role in ("fixed", "moving", *STEERING, *SCORING[1]) if role in inputs]
         images = dict(zip(roles, thread_map(read_image, [inputs[role] for role in roles]), strict=True))
         fixed, moving = images["fixed"], images["moving"]
@@ -65,13 +66,8 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress | No
         seconds = {"read": time.perf_counter() - started}
         with replacing_run(output, inputs.values()) as folder:
             result = register(fixed, moving, progress=part_of(progress, 0.03, 0.85), **keywords)
-            progress("checking", 0.85)
-            checking = time.perf_counter()
-            quality = assess(result, **scoring)
-            seconds["check"] = time.perf_counter() - checking
-            record = Outcome(result, quality, moving, headers).write(
-                job.write, folder, output, part_of(progress, 0.88, 1)
-            )
+            outcome = Outcome(result, moving, headers, scoring)
+            record = outcome.write(job.write, folder, output, part_of(progress, 0.85, 1))
             record |= {
                 "outputs": still_true(output, record),
                 "seconds": seconds | record["seconds"] | {"total": time.perf_counter() - started},

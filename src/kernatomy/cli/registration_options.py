@@ -1,10 +1,8 @@
 """Options that the registration commands share."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+import click
 
-import typer
-
+from kernatomy.cli import options
 from kernatomy.errors import InputError
 
 FILES = {
@@ -20,41 +18,56 @@ FILES = {
 }
 """What `--write` can name, and the file of each."""
 
-USUAL = "field,warped,report"
+USUAL = "field", "warped", "report"
 
-Write = Annotated[
-    str, typer.Option(metavar="NAME,...", help=f"Beside transform.npz and run.json: {', '.join(FILES)}, or none.")
-]
-Preset = Annotated[
-    str, typer.Option(metavar="NAME", help="default, fast, smooth (never tears or folds: for brains) or paper.")
-]
-Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings that replace those of the preset.")]
-Loss = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="auto, normalised, mind (for different contrast), charbonnier or squared."),
-]
-Start = Annotated[str | None, typer.Option(metavar="NAME", help="The first alignment: rigid, affine or none.")]
-Sparsity = Annotated[
-    float | None, typer.Option(metavar="MM", help="How far dropping coefficients may change the motion; 0 keeps all.")
-]
-Seed = Annotated[int | None, typer.Option(help="Of the random samples in the paper's solver.")]
-Threads = Annotated[int | None, typer.Option(help="The most to use. By default, one a core.")]
-Device = Annotated[Literal["cpu", "cuda"] | None, typer.Option(help="Where to solve. By default, cpu.")]
-FixedMask = Annotated[Path | None, typer.Option(metavar="MASK", help="Compare only these voxels of the fixed image.")]
-Regions = Annotated[
-    Path | None, typer.Option(metavar="LABELS", help="The fixed image's sliding regions, in place of automatic ones.")
-]
-Weights = Annotated[
-    str | None, typer.Option(metavar="FILE|auto", help="A weight image that sets the kernel's smoothness by place.")
-]
-Units = Annotated[
-    Literal["mm", "index0", "index1"] | None,
-    typer.Option(help="What landmark files count in, if they do not say: index0 is Learn2Reg's, index1 DIR-Lab's."),
-]
+method = options.group(
+    click.option(
+        "--preset",
+        default="default",
+        metavar="NAME",
+        help="default, fast, smooth (never tears or folds: for brains) or paper.",
+    ),
+    click.option("--config", type=options.PATH, metavar="FILE.toml", help="Settings that replace those of the preset."),
+    click.option("--weights", metavar="FILE|auto", help="A weight image that sets the kernel's smoothness by place."),
+    click.option("--device", type=click.Choice(["cpu", "cuda"]), help="Where to solve. By default, cpu."),
+)
+"""With `settings`, the arguments of `Method.of`."""
+
+settings = options.group(
+    click.option(
+        "--loss", metavar="NAME", help="auto, normalised, mind (for different contrast), charbonnier or squared."
+    ),
+    click.option("--start", metavar="NAME", help="The first alignment: rigid, affine or none."),
+    click.option(
+        "--sparsity", type=float, metavar="MM", help="How far dropping coefficients may change the motion; 0 keeps all."
+    ),
+    click.option("--seed", type=int, help="Of the random samples in the paper's solver."),
+)
+fixed_maps = options.group(
+    click.option(
+        "--fixed-mask", type=options.PATH, metavar="MASK", help="Compare only these voxels of the fixed image."
+    ),
+    click.option(
+        "--regions",
+        type=options.PATH,
+        metavar="LABELS",
+        help="The fixed image's sliding regions, in place of automatic ones.",
+    ),
+)
 
 
-def chosen_outputs(text: str) -> tuple[str, ...]:
-    """The keys of `FILES` that the value of `--write` asks for."""
+def write(*usual: str) -> options.Decorator:
+    """It gives the command the keys of `FILES` that are asked for."""
+    return click.option(
+        "--write",
+        default=",".join(usual) or "none",
+        metavar="NAME,...",
+        callback=lambda context, option, text: _chosen_outputs(text),
+        help=f"Beside transform.npz and run.json: {', '.join(FILES)}, or none.",
+    )
+
+
+def _chosen_outputs(text: str) -> tuple[str, ...]:
     names = {name.strip().lower() for name in text.split(",")} - {"", "none", "transform", "run"}
     for name in sorted(names - FILES.keys()):
         raise InputError(f"--write names {name!r}; choose from {', '.join(FILES)}, or none")

@@ -35,7 +35,7 @@ _POINTS_A_SIDE = 16  # of the lattice that is followed if no points are given
 class SeriesJob:
     """`files` holds any of "points" and the roles of `STEERING`. `write` names each phase's outputs."""
 
-    scans: list[Path]
+    scans: tuple[Path, ...]
     reference: int
     files: dict[str, Path]
     method: Method
@@ -68,8 +68,8 @@ def run_series(job: SeriesJob, output: Path, threads: int | None, progress: Prog
         with replacing_run(output, inputs.values()) as scratch:
             done = {}
             for k, result, quality in each_phase(reference, phases, progress=part_of(progress, 0, 0.85), **keywords):
-                folder = scratch / folders[k]
-                record = Outcome(result, quality, phases[k]).write(job.write, folder, output / folders[k], None)
+                folder, outcome = scratch / folders[k], Outcome(result, phases[k], quality=quality)
+                record = outcome.write(job.write, folder, output / folders[k], None)
                 write_json(record | {"fixed": reference.name, "moving": phases[k].name}, folder / "run.json")
                 done[k], body = (result.transform, quality), subject(result.pair.fixed)
             transforms, qualities = zip(*(done[k] for k in range(len(phases))), strict=True)

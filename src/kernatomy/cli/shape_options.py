@@ -1,37 +1,45 @@
 """Options that the shape commands share."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+import click
 
-import typer
-
+from kernatomy.cli import options
 from kernatomy.errors import InputError
 
-Structures = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME_OR_NUMBER",
-        help="A label, or a FreeSurfer name such as Left-Thalamus. A+B is the union of two. Repeat it for several.",
+structures = click.option(
+    "--structure",
+    multiple=True,
+    metavar="NAME_OR_NUMBER",
+    help="A label, or a FreeSurfer name such as Left-Thalamus. A+B is the union of two. Repeat it for several.",
+)
+descriptor = click.option(
+    "--descriptor",
+    type=click.Choice(["quantiles", "histogram"]),
+    help="33 quantiles of log heat (the default), or 100 bins.",
+)
+heat = options.group(
+    click.option("--times", metavar="T,T,...", help="Diffusion times in mm². By default they follow the shapes' size."),
+    click.option("--scales", default=11, help="The number of times, if they are not given."),
+    click.option(
+        "--voxel-size", metavar="MM[,MM,MM]", help="The voxel size for all masks. By default, their coarsest."
     ),
-]
-Descriptor = Annotated[
-    Literal["quantiles", "histogram"] | None, typer.Option(help="33 quantiles of log heat (the default), or 100 bins.")
-]
-Times = Annotated[
-    str | None, typer.Option(metavar="T,T,...", help="Diffusion times in mm². By default they follow the shapes' size.")
-]
-Scales = Annotated[int, typer.Option(help="The number of times, if they are not given.")]
-VoxelSize = Annotated[
-    str | None, typer.Option(metavar="MM[,MM,MM]", help="The voxel size for all masks. By default, their coarsest.")
-]
-NormaliseSize = Annotated[bool, typer.Option("--normalise-size", help="Zoom every mask to the median volume.")]
-Walls = Annotated[Literal["insulating", "absorbing"], typer.Option(help="Whether heat stays in the mask or leaves it.")]
-Truncate = Annotated[
-    int | None, typer.Option(metavar="MODES", help="Use the classic sum over this many eigenpairs, not exact heat.")
-]
-Cache = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder that keeps heat maps for later runs.")]
-Jobs = Annotated[int | None, typer.Option(help="Workers on this machine. By default, one a core.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+    click.option("--normalise-size", is_flag=True, help="Zoom every mask to the median volume."),
+    click.option(
+        "--walls",
+        type=click.Choice(["insulating", "absorbing"]),
+        default="insulating",
+        help="Whether heat stays in the mask or leaves it.",
+    ),
+    click.option(
+        "--truncate", type=int, metavar="MODES", help="Use the classic sum over this many eigenpairs, not exact heat."
+    ),
+)
+"""The arguments of `heat_fields`."""
+
+work = options.group(
+    click.option("--cache", type=options.PATH, metavar="DIR", help="A folder that keeps heat maps for later runs."),
+    click.option("--jobs", type=int, help="Workers on this machine. By default, one a core."),
+    options.scheduler,
+)
 
 
 def numbers(text: str | None, option: str) -> tuple[float, ...] | None:

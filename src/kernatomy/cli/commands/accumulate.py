@@ -1,24 +1,23 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from kernatomy.cli.registration_options import Threads
+from kernatomy.cli import options
 
 
-def command(
-    table: Annotated[
-        Path,
-        typer.Argument(
-            metavar="DOSES.csv",
-            help="A row a dose. Columns: dose (an RTDOSE file), transform (empty if the dose is on the scan already) "
-            "and, if needed, weight, inverse (yes or no) and source (the dose's DICOM series).",
-        ),
-    ],
-    onto: Annotated[Path, typer.Option(help="The DICOM series to sum on: the fixed scan of each transform.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="An RTDOSE file (.dcm), or an image.")],
-    threads: Threads = None,
-) -> None:
+@click.command()
+@options.file(
+    "table",
+    "DOSES.csv",
+    "A row a dose. Columns: dose (an RTDOSE file), transform (empty if the dose is on the scan already) "
+    "and, if needed, weight, inverse (yes or no) and source (the dose's DICOM series).",
+)
+@click.option(
+    "--onto", type=options.PATH, required=True, help="The DICOM series to sum on: the fixed scan of each transform."
+)
+@options.output("PATH", "An RTDOSE file (.dcm), or an image.")
+@options.threads
+def command(table: Path, onto: Path, output: Path, threads: int | None) -> None:
     """Carry doses from several scans onto one, and sum them."""
     from kernatomy.cli.radiotherapy import describe_sum
     from kernatomy.compute.threads import use_threads

@@ -1,55 +1,64 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from kernatomy.cli.registration_options import Threads, Units
-from kernatomy.cli.route_options import Inverse, Invert, Transforms
+from kernatomy.cli import options, route_options
 from kernatomy.errors import InputError
 
 _POINT_ENDINGS = (".csv", ".tsv", ".txt", ".pts", ".fcsv", ".json")
 
 
+@click.command()
+@route_options.transforms
+@options.file("path", "INPUT", "An image, a label map, points, an RTSTRUCT or an RTDOSE.")
+@options.output("PATH", "The file to write; its ending gives the format.")
+@route_options.direction
+@click.option(
+    "--labels/--no-labels",
+    default=None,
+    help="Take each voxel from the nearest one, so that no new label appears. By default, for label maps.",
+)
+@click.option(
+    "--onto",
+    type=options.PATH,
+    help="An image whose grid the result takes; for DICOM output, the series that it belongs to.",
+)
+@click.option(
+    "--source", type=options.PATH, help="The DICOM series that an RTSTRUCT or RTDOSE belongs to, to check it against."
+)
+@click.option(
+    "--fill", type=float, help="The value beyond the image. By default its background, or 0 for labels and dose."
+)
+@options.units
+@options.threads
 def command(
-    transforms: Transforms,
-    path: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="An image, a label map, points, an RTSTRUCT or an RTDOSE.")
-    ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write; its ending gives the format.")],
-    inverse: Inverse = False,
-    invert: Invert = None,
-    labels: Annotated[
-        bool | None,
-        typer.Option(
-            help="Take each voxel from the nearest one, so that no new label appears. [default: for label maps]"
-        ),
-    ] = None,
-    onto: Annotated[
-        Path | None,
-        typer.Option(help="An image whose grid the result takes; for DICOM output, the series that it belongs to."),
-    ] = None,
-    source: Annotated[
-        Path | None, typer.Option(help="The DICOM series that an RTSTRUCT or RTDOSE belongs to, to check it against.")
-    ] = None,
-    fill: Annotated[
-        float | None, typer.Option(help="The value beyond the image. [default: its background; 0 for labels and dose]")
-    ] = None,
-    units: Units = None,
-    threads: Threads = None,
+    transforms: tuple[Path, ...],
+    path: Path,
+    output: Path,
+    inverse: bool,
+    invert: tuple[int, ...],
+    labels: bool | None,
+    onto: Path | None,
+    source: Path | None,
+    fill: float | None,
+    units: str | None,
+    threads: int | None,
 ) -> None:
     """Carry an image, contours or dose from the moving scan to the fixed one, or points from fixed to moving."""
     from kernatomy.cli import carrying
-    from kernatomy.compute.threads import use_threads
+    from kernatomy.compute.threads import later, use_threads
+    from kernatomy.geometry.transform import load_loops
     from kernatomy.io.atomic import refuse_overwrite
     from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
     from kernatomy.io.routes import read_route
 
-    def refuse(what: str, **options: object) -> None:
-        if given := [name for name, value in options.items() if value is not None]:
+    def refuse(what: str, **values: object) -> None:
+        if given := [name for name, value in values.items() if value is not None]:
             raise InputError(f"--{given[0]} does not apply to {path}, which holds {what}")
 
     with use_threads(threads):
-        route, kind = read_route(transforms, invert or (), inverse), dicom_kind(path)
+        later(load_loops)
+        route, kind = read_route(transforms, invert, inverse), dicom_kind(path)
         refuse_overwrite([output], [*(step.path for step in route.steps), path, onto, source])
         if path.suffix.lower() in _POINT_ENDINGS:
             refuse("points", labels=labels, onto=onto, source=source, fill=fill)

@@ -1,44 +1,41 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from kernatomy.cli import registration_options as options
-from kernatomy.cli.progress import progress_bar
+from kernatomy.cli import options, registration_options
+from kernatomy.cli.terminal import progress_bar
 
 
+@click.command()
+@options.file("pairs", "PAIRS.csv", "A table with the columns fixed and moving.")
+@options.output("DIR", "Gets a folder for each pair, and summary.csv.")
+@registration_options.write(*registration_options.USUAL)
+@options.units
+@registration_options.method
+@registration_options.settings
+@click.option("--jobs", type=int, help="Pairs at a time; each needs its own memory. By default 1, or a whole cluster.")
+@options.scheduler
+@click.option(
+    "--threads", type=int, help="For each pair. By default the jobs share the cores, and a cluster's get one."
+)
 def command(
-    pairs: Annotated[Path, typer.Argument(metavar="PAIRS.csv", help="A table with the columns fixed and moving.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each pair, and summary.csv.")
-    ],
-    write: options.Write = options.USUAL,
-    preset: options.Preset = "default",
-    config: options.Config = None,
-    units: options.Units = None,
-    weights: options.Weights = None,
-    loss: options.Loss = None,
-    start: options.Start = None,
-    sparsity: options.Sparsity = None,
-    seed: options.Seed = None,
-    jobs: Annotated[
-        int | None, typer.Option(help="Pairs at a time; each needs its own memory. By default 1, or a whole cluster.")
-    ] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    threads: Annotated[
-        int | None, typer.Option(help="For each pair. By default the jobs share the cores, and a cluster's get one.")
-    ] = None,
-    device: options.Device = None,
+    pairs: Path,
+    output: Path,
+    write: tuple[str, ...],
+    units: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    threads: int | None,
+    **how: Any,
 ) -> None:
     """Register many pairs. Run it again to resume: finished pairs are kept. Exits with 1 if a pair could not be run."""
     from kernatomy.cli.batch_job import run_batch, summary_lines
     from kernatomy.cli.registration_method import Method
 
-    method = Method.of(preset, config, device, weights, loss=loss, start=start, sparsity=sparsity, seed=seed)
+    method = Method.of(**how)
     with progress_bar() as progress:
-        rows = run_batch(
-            pairs, output, method, options.chosen_outputs(write), units, jobs, scheduler, threads, progress
-        )
+        rows = run_batch(pairs, output, method, write, units, jobs, scheduler, threads, progress)
     print(*summary_lines(rows, output), sep="\n")
     if any(row["status"] == "error" for row in rows):
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)

@@ -1,55 +1,72 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from kernatomy.cli import shape_options as options
-from kernatomy.cli.progress import progress_bar
+from kernatomy.cli import options, shape_options
+from kernatomy.cli.terminal import progress_bar
 
 OUTPUTS = ("model.npz", "results.json", "predictions.csv", "report.html")
 
 
+@click.command()
+@options.file("cohort", "COHORT.csv", "A table with the columns mask and group.")
+@options.output("DIR", f"Gets {', '.join(OUTPUTS)}.")
+@shape_options.structures
+@click.option("--groups", metavar="COLUMN", help="Keep the rows that share this value, a family say, together.")
+@click.option(
+    "--covariate", multiple=True, metavar="COLUMN", help="Adjust for this column of numbers or words. Repeatable."
+)
+@click.option("--factor", multiple=True, metavar="COLUMN", help="A covariate whose numbers are codes, as of sites.")
+@click.option(
+    "--covariate-mode",
+    type=click.Choice(["regress", "kernel"]),
+    default="regress",
+    help="Regress covariates out in each fold, or add them as kernels.",
+)
+@click.option("--positive", metavar="GROUP", help="The group that sensitivity is about.")
+@click.option(
+    "--preset",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="paper: histograms, linear kernels, SimpleMKL, leave-one-out, and the paper's tables.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["mkl", "mkl+volume", "simplemkl", "group-lasso", "best", "concatenation", "sum", "mean"]),
+    help="The method that is reported first and saved. By default, mkl.",
+)
+@shape_options.descriptor
+@click.option("--kernel", type=click.Choice(["gaussian", "linear"]), help="By default, gaussian.")
+@click.option("--cost", metavar="C,C,...", help="The values of C to choose from.")
+@click.option("--folds", type=int, help="By default 5, or leave-one-out up to 40 subjects.")
+@click.option("--repeats", type=int, help="Of the folds. By default 5, or 2 above 500 subjects.")
+@click.option("--permutations", default=1000, help="For the p-values.")
+@click.option("--seed", default=0, help="Of the folds, permutations and intervals.")
+@shape_options.heat
+@shape_options.work
 def command(
-    cohort: Annotated[Path, typer.Argument(metavar="COHORT.csv", help="A table with the columns mask and group.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help=f"Gets {', '.join(OUTPUTS)}.")],
-    structure: options.Structures = None,
-    groups: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Keep the rows that share this value, a family say, together.")
-    ] = None,
-    covariate: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Adjust for this column of numbers or words. Repeatable.")
-    ] = None,
-    factor: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A covariate whose numbers are codes, as of sites.")
-    ] = None,
-    covariate_mode: Annotated[
-        Literal["regress", "kernel"], typer.Option(help="Regress covariates out in each fold, or add them as kernels.")
-    ] = "regress",
-    positive: Annotated[str | None, typer.Option(metavar="GROUP", help="The group that sensitivity is about.")] = None,
-    preset: Annotated[
-        Literal["default", "paper"],
-        typer.Option(help="paper: histograms, linear kernels, SimpleMKL, leave-one-out, and the paper's tables."),
-    ] = "default",
-    method: Annotated[
-        Literal["mkl", "mkl+volume", "simplemkl", "group-lasso", "best", "concatenation", "sum", "mean"] | None,
-        typer.Option(help="The method that is reported first and saved. By default, mkl."),
-    ] = None,
-    descriptor: options.Descriptor = None,
-    kernel: Annotated[Literal["gaussian", "linear"] | None, typer.Option(help="By default, gaussian.")] = None,
-    cost: Annotated[str | None, typer.Option(metavar="C,C,...", help="The values of C to choose from.")] = None,
-    folds: Annotated[int | None, typer.Option(help="By default 5, or leave-one-out up to 40 subjects.")] = None,
-    repeats: Annotated[int | None, typer.Option(help="Of the folds. By default 5, or 2 above 500 subjects.")] = None,
-    permutations: Annotated[int, typer.Option(help="For the p-values.")] = 1000,
-    seed: Annotated[int, typer.Option(help="Of the folds, permutations and intervals.")] = 0,
-    times: options.Times = None,
-    scales: options.Scales = 11,
-    voxel_size: options.VoxelSize = None,
-    normalise_size: options.NormaliseSize = False,
-    walls: options.Walls = "insulating",
-    truncate: options.Truncate = None,
-    cache: options.Cache = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    cohort: Path,
+    output: Path,
+    structure: tuple[str, ...],
+    groups: str | None,
+    covariate: tuple[str, ...],
+    factor: tuple[str, ...],
+    covariate_mode: str,
+    positive: str | None,
+    preset: str,
+    method: Any,
+    descriptor: Any,
+    kernel: Any,
+    cost: str | None,
+    folds: int | None,
+    repeats: int | None,
+    permutations: int,
+    seed: int,
+    cache: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    **heat: Any,
 ) -> None:
     """Test whether shape separates groups of subjects, beyond volume and at which scales, and train a model."""
     from kernatomy.compute.cluster import workers
@@ -66,11 +83,11 @@ def command(
 
     paper = preset == "paper"
     settings = Settings(
-        heat=HeatOptions(**options.heat_fields(times, scales, voxel_size, normalise_size, walls, truncate)),
+        heat=HeatOptions(**shape_options.heat_fields(**heat)),
         descriptor=descriptor or ("histogram" if paper else "quantiles"),
         kernel=kernel or ("linear" if paper else "gaussian"),
         method=method or ("simplemkl" if paper else "mkl"),
-        costs=options.numbers(cost, "--cost") or Settings.costs,
+        costs=shape_options.numbers(cost, "--cost") or Settings.costs,
         folds=folds,
         repeats=repeats,
         permutations=permutations,
@@ -79,7 +96,7 @@ def command(
         paper=paper,
         seed=seed,
     )
-    covariates = dict.fromkeys(covariate or []) | dict.fromkeys(factor or [], True)
+    covariates = dict.fromkeys(covariate) | dict.fromkeys(factor, True)
     cache = cache or output / "cache"
     refuse_overwrite([output / name for name in OUTPUTS], [cohort])
     with workers(jobs, scheduler), use_threads(jobs), progress_bar() as progress:

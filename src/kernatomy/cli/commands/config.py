@@ -1,11 +1,9 @@
-from typing import Annotated
-
-import typer
+import click
 
 
-def command(
-    preset: Annotated[str, typer.Argument(metavar="PRESET", help="default, fast, smooth or paper.")] = "default",
-) -> None:
+@click.command()
+@click.argument("preset", default="default", help="default, fast, smooth or paper.")
+def command(preset: str) -> None:
     """Print a preset as TOML, to edit and pass to `register --config`."""
     from kernatomy.io.config import preset_config
 

@@ -1,22 +1,19 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from kernatomy.cli import options
 from kernatomy.errors import InputError
 
 
-def command(
-    path: Annotated[Path, typer.Argument(metavar="INPUT", help="An image, a DICOM series, or a scan with no header.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write; its ending gives the format.")],
-    size: Annotated[
-        tuple[int, int, int] | None,
-        typer.Option(metavar="X Y Z", help="The voxels of a bare int16 scan, such as DIR-Lab's .img."),
-    ] = None,
-    spacing: Annotated[
-        tuple[float, float, float] | None, typer.Option(metavar="X Y Z", help="The spacing of a bare scan, in mm.")
-    ] = None,
-) -> None:
+@click.command()
+@options.file("path", "INPUT", "An image, a DICOM series, or a scan with no header.")
+@options.output("PATH", "The file to write; its ending gives the format.")
+@click.option(
+    "--size", type=int, nargs=3, metavar="X Y Z", help="The voxels of a bare int16 scan, such as DIR-Lab's .img."
+)
+@click.option("--spacing", type=float, nargs=3, metavar="X Y Z", help="The spacing of a bare scan, in mm.")
+def command(path: Path, output: Path, size: tuple[int, ...] | None, spacing: tuple[float, ...] | None) -> None:
     """Write an image in another format, or give a header to a scan that has none."""
     from kernatomy.geometry.grid import Grid
     from kernatomy.io.atomic import refuse_overwrite

@@ -1,14 +1,20 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from kernatomy.cli import options, registration_options
 
 
-def command(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets the inputs and results of both jobs.")
-    ] = Path("kernatomy-demo"),
-) -> None:
+@click.command()
+@click.option(
+    "--output",
+    "-o",
+    type=options.PATH,
+    default="kernatomy-demo",
+    metavar="DIR",
+    help="Gets the inputs and results of both jobs.",
+)
+def command(output: Path) -> None:
     """Run both jobs on generated data: register a breathing chest, and classify a cohort of shapes."""
     from kernatomy.cli.commands import classify, register
     from kernatomy.cli.demo_cohort import write_demo_cohort
@@ -16,7 +22,7 @@ def command(
 
     print("1. Registering a generated chest whose lungs slide along its wall, with a motion that is known.")
     print("   The first run after installing also compiles, which takes about half a minute.", flush=True)
-    scans, results = write_demo_scans(output / "scans"), output / "registration"
-    register.command(*scans["images"], results, landmarks=scans["landmarks"], labels=scans["labels"])
+    scans, run = write_demo_scans(output / "scans"), click.get_current_context().invoke
+    run(register.command, output=output / "registration", write=registration_options.USUAL, **scans)
     print("\n2. Classifying generated shapes, half of which have fine bumps.", flush=True)
-    classify.command(write_demo_cohort(output / "cohort"), output / "shape")
+    run(classify.command, cohort=write_demo_cohort(output / "cohort"), output=output / "shape")

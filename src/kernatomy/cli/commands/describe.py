@@ -1,28 +1,28 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from kernatomy.cli import shape_options as options
-from kernatomy.cli.progress import progress_bar
+from kernatomy.cli import options, shape_options
+from kernatomy.cli.terminal import progress_bar
 
 
+@click.command()
+@options.file("masks", "MASK...", "NIfTI, NRRD, MetaImage or FreeSurfer files.", nargs=-1)
+@options.output("DIR", "Gets descriptors.csv, settings.json and heat/.")
+@shape_options.structures
+@shape_options.descriptor
+@shape_options.heat
+@shape_options.work
 def command(
-    masks: Annotated[list[Path], typer.Argument(metavar="MASK...", help="NIfTI, NRRD, MetaImage or FreeSurfer files.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets descriptors.csv, settings.json and heat/.")
-    ],
-    structure: options.Structures = None,
-    descriptor: options.Descriptor = None,
-    times: options.Times = None,
-    scales: options.Scales = 11,
-    voxel_size: options.VoxelSize = None,
-    normalise_size: options.NormaliseSize = False,
-    walls: options.Walls = "insulating",
-    truncate: options.Truncate = None,
-    cache: options.Cache = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    masks: tuple[Path, ...],
+    output: Path,
+    structure: tuple[str, ...],
+    descriptor: Any,
+    cache: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    **given: Any,
 ) -> None:
     """Write the heat maps and the descriptors of masks."""
     from kernatomy.compute.cluster import workers
@@ -31,7 +31,7 @@ def command(
     from kernatomy.shape.protocol import HeatOptions
     from kernatomy.shape.summaries import Summary
 
-    heat = HeatOptions(**options.heat_fields(times, scales, voxel_size, normalise_size, walls, truncate))
+    heat = HeatOptions(**shape_options.heat_fields(**given))
     summary = Summary.of(descriptor or "quantiles")
     with workers(jobs, scheduler), use_threads(jobs), progress_bar() as progress:
         specks = write_descriptions(masks, structure, heat, summary, output, cache or output / "cache", progress)

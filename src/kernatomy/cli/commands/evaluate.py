@@ -1,34 +1,38 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from kernatomy.cli.registration_options import Units
-from kernatomy.cli.route_options import Invert, Transforms, warn
+from kernatomy.cli import options, route_options
+from kernatomy.cli.terminal import warn
 from kernatomy.errors import InputError
 
 _COLUMNS = {"mean": "mean", "deviation": "deviation", "median": "median", "percentile_95": "95 %", "maximum": "maximum"}
 
 
+@click.command()
+@route_options.transforms
+@options.file("fixed", "FIXED_POINTS", "Landmarks in the fixed scan.")
+@options.file("moving", "MOVING_POINTS", "The same landmarks in the moving scan.")
+@click.option("--output", "-o", type=options.PATH, help="Also write the figures (.json) or each point's error (.csv).")
+@click.option("--snap", is_flag=True, help="Move each mapped point to its nearest voxel, as DIR-Lab's tables do.")
+@options.units
+@click.option(
+    "--grid",
+    type=options.PATH,
+    help="An image on the grid of both scans, for voxel units and --snap with another tool's transform.",
+)
+@route_options.direction
 def command(
-    transforms: Transforms,
-    fixed: Annotated[Path, typer.Argument(metavar="FIXED_POINTS", help="Landmarks in the fixed scan.")],
-    moving: Annotated[Path, typer.Argument(metavar="MOVING_POINTS", help="The same landmarks in the moving scan.")],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Also write the figures (.json) or each point's error (.csv).")
-    ] = None,
-    snap: Annotated[
-        bool, typer.Option("--snap", help="Move each mapped point to its nearest voxel, as DIR-Lab's tables do.")
-    ] = False,
-    units: Units = None,
-    grid: Annotated[
-        Path | None,
-        typer.Option(
-            help="An image on the grid of both scans, for voxel units and --snap with another tool's transform."
-        ),
-    ] = None,
-    inverse: Annotated[bool, typer.Option("--inverse", help="Map the moving points back to the fixed ones.")] = False,
-    invert: Invert = None,
+    transforms: tuple[Path, ...],
+    fixed: Path,
+    moving: Path,
+    output: Path | None,
+    snap: bool,
+    units: str | None,
+    grid: Path | None,
+    inverse: bool,
+    invert: tuple[int, ...],
 ) -> None:
     """Print the landmark error in millimetres, before and after a transform."""
     from kernatomy.io.atomic import refuse_overwrite, write_json
@@ -41,7 +45,7 @@ def command(
     if output and output.suffix.lower() not in (".json", ".csv"):
         raise InputError(f"{output}: the name must end in .json, for the figures, or .csv, for each point's error")
     refuse_overwrite([output] if output else [], [fixed, moving])
-    route, common = read_route(transforms, invert or (), inverse), read_grid(grid) if grid else None
+    route, common = read_route(transforms, invert, inverse), read_grid(grid) if grid else None
     start, end = route.fixed or common, route.moving or common
     if snap and end is None:
         raise InputError(f"--snap needs the grid of the scans, which {route.steps[-1].path} lacks; give --grid IMAGE")

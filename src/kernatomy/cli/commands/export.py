@@ -1,11 +1,10 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from kernatomy.cli.registration_options import Threads
-from kernatomy.cli.route_options import Inverse, Invert, Transforms, warn
+from kernatomy.cli import options, route_options
+from kernatomy.cli.terminal import warn
 from kernatomy.errors import InputError
 
 
@@ -19,23 +18,30 @@ class Format(StrEnum):
 _BY_ENDING = {".txt": Format.TRANSFORMIX, ".dcm": Format.DICOM}
 
 
+@click.command()
+@route_options.transforms
+@options.output("PATH", "The file to write.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(Format, case_sensitive=False),
+    help="Whose format. By default transformix for .txt, dicom for .dcm, and otherwise itk.",
+)
+@route_options.direction
+@click.option("--onto", type=options.PATH, help="An image whose grid the field takes; for DICOM, the fixed series.")
+@click.option("--source", type=options.PATH, help="For DICOM, the moving series.")
+@click.option("--spacing", type=float, metavar="MM", help="The distance between the vectors. By default, the grid's.")
+@options.threads
 def command(
-    transforms: Transforms,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
-    kind: Annotated[
-        Format | None,
-        typer.Option("--format", help="Whose format. [default: transformix for .txt, dicom for .dcm, otherwise itk]"),
-    ] = None,
-    inverse: Inverse = False,
-    invert: Invert = None,
-    onto: Annotated[
-        Path | None, typer.Option(help="An image whose grid the field takes; for DICOM, the fixed series.")
-    ] = None,
-    source: Annotated[Path | None, typer.Option(help="For DICOM, the moving series.")] = None,
-    spacing: Annotated[
-        float | None, typer.Option(metavar="MM", help="The distance between the vectors. [default: the grid's]")
-    ] = None,
-    threads: Threads = None,
+    transforms: tuple[Path, ...],
+    output: Path,
+    kind: Format | None,
+    inverse: bool,
+    invert: tuple[int, ...],
+    onto: Path | None,
+    source: Path | None,
+    spacing: float | None,
+    threads: int | None,
 ) -> None:
     """Write a transform for another tool: ITK, ANTs, greedy, 3D Slicer, transformix or a planning system."""
     from kernatomy.cli.carrying import target_grid
@@ -53,7 +59,7 @@ def command(
         raise InputError(f"--source applies to the format dicom only, and the format is {kind}")
     outputs = [output, field_beside(output)] if kind is Format.TRANSFORMIX else [output]
     with use_threads(threads):
-        route = read_route(transforms, invert or (), inverse)
+        route = read_route(transforms, invert, inverse)
         refuse_overwrite(outputs, [*(step.path for step in route.steps), onto, source])
         if kind is Format.DICOM:
             from kernatomy.cli.radiotherapy import scans_of

@@ -1,23 +1,20 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from kernatomy.cli import shape_options as options
-from kernatomy.cli.progress import progress_bar
+from kernatomy.cli import options, shape_options
+from kernatomy.cli.terminal import progress_bar, warn
 
 
+@click.command()
+@options.file("model", "MODEL", "The model.npz that `classify` wrote.")
+@options.file("cohort", "COHORT.csv", "The column mask, and the model's covariates.")
+@options.output("OUT.csv", "Gets the groups and scores.")
+@shape_options.work
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model.npz that `classify` wrote.")],
-    cohort: Annotated[Path, typer.Argument(metavar="COHORT.csv", help="The column mask, and the model's covariates.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.csv", help="Gets the groups and scores.")],
-    cache: options.Cache = None,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    model: Path, cohort: Path, output: Path, cache: Path | None, jobs: int | None, scheduler: str | None
 ) -> None:
     """Assign new subjects to groups with a saved shape model."""
-    import sys
-
     from kernatomy.compute.cluster import workers
     from kernatomy.compute.threads import use_threads
     from kernatomy.io.atomic import refuse_overwrite
@@ -32,8 +29,5 @@ def command(
         scores = trained.scores(subjects, cache, progress)
     write_predictions(subjects, trained.groups, scores, output)
     if count := trained.foreign_voxels(subjects):
-        print(
-            f"Warning: {count} of the masks have a voxel size unlike the training masks'; that can shift scores.",
-            file=sys.stderr,
-        )
+        warn(f"{count} of the masks have a voxel size unlike the training masks'; that can shift scores")
     print(f"Wrote {len(subjects)} predictions to {output}")

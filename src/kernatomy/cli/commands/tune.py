@@ -1,42 +1,35 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from kernatomy.cli import registration_options as options
-from kernatomy.cli.progress import progress_bar
+from kernatomy.cli import options, registration_options
+from kernatomy.cli.terminal import progress_bar
 
 
+@click.command()
+@options.file("pairs", "PAIRS.csv", "Columns fixed, moving, fixed_landmarks, moving_landmarks and maybe subject.")
+@options.output("DIR", "Gets tuned.toml and errors.csv.")
+@click.option(
+    "--try",
+    "trials",
+    multiple=True,
+    metavar="NAME=A,B",
+    help="Factors on radius or on a level's setting, or values of another setting. Repeatable. "
+    "By default, radius=0.7,1,1.4 and ridge=0.3,1,3 (l1 for the paper's solver).",
+)
+@options.units
+@registration_options.method
+@options.threads
 def command(
-    pairs: Annotated[
-        Path,
-        typer.Argument(
-            metavar="PAIRS.csv", help="Columns fixed, moving, fixed_landmarks, moving_landmarks and maybe subject."
-        ),
-    ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets tuned.toml and errors.csv.")],
-    trials: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--try",
-            metavar="NAME=A,B",
-            help="Factors on radius or on a level's setting, or values of another setting. Repeatable. "
-            "By default, radius=0.7,1,1.4 and ridge=0.3,1,3 (l1 for the paper's solver).",
-        ),
-    ] = None,
-    preset: options.Preset = "default",
-    config: options.Config = None,
-    units: options.Units = None,
-    weights: options.Weights = None,
-    threads: options.Threads = None,
-    device: options.Device = None,
+    pairs: Path, output: Path, trials: tuple[str, ...], units: str | None, threads: int | None, **how: Any
 ) -> None:
     """Search settings on pairs with landmarks, and report the error on pairs left out."""
     from kernatomy.cli.registration_method import Method
     from kernatomy.cli.tuning_job import run_tuning, summary_lines
     from kernatomy.compute.threads import use_threads
 
-    method = Method.of(preset, config, device, weights)
+    method = Method.of(**how)
     with use_threads(threads), progress_bar() as progress:
-        tuning = run_tuning(pairs, output, method, trials or [], units, progress)
+        tuning = run_tuning(pairs, output, method, trials, units, progress)
     print(*summary_lines(tuning, output), sep="\n")

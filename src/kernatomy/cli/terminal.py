@@ -1,0 +1,25 @@
+"""What a command shows while it works: a progress bar, and warnings."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Yield a callback that takes the present stage and the share of the work done. Logs and pipes get no bar."""
+    if not sys.stderr.isatty():
+        yield lambda stage, share: None
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("starting", total=1.0)
+        yield lambda stage, share: bar.update(task, description=stage, completed=share)
+
+
+def warn(message: str) -> None:
+    print(f"kernatomy: warning: {message}", file=sys.stderr)
