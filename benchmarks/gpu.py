@@ -22,6 +22,9 @@ def main() -> None:
         errors = np.linalg.norm(result.transform(marks.fixed) - marks.moving, axis=1)
         means.append([errors[np.array(marks.groups) == group].mean() for group in dict.fromkeys(marks.groups)])
         print(f"{device}: {seconds:.2f} s, mean errors {np.round(means[-1], 3)} mm, {result.regions.count} regions")
+    cpu, cuda = (result.transform.displacement(fixed.grid, device).data for device in ("cpu", "cuda"))
+    if (share := np.mean(abs(cpu - cuda) > 1e-3)) > 1e-6:  # round-off can move a voxel across a tear
+        sys.exit(f"one transform's fields differ between the devices in {share:.4%} of their entries")
     if (difference := np.abs(np.subtract(*means)).max()) > AGREEMENT_MM:
         sys.exit(f"the mean errors differ by {difference:.3f} mm, which is more than {AGREEMENT_MM}")
 

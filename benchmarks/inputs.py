@@ -1,5 +1,6 @@
 """Generated inputs. Each is made on first use, in the working folder, whose name is that of a size."""
 
+import gzip
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -101,7 +102,8 @@ def _between() -> None:
 
 @_makes("moving.nii.gz")
 def _compressed() -> None:
-    ka.write_image(image("moving.nii"), "moving.nii.gz")
+    """By zlib, as most tools do."""
+    Path("moving.nii.gz").write_bytes(gzip.compress(Path(need("moving.nii")).read_bytes(), 6))
 
 
 @_makes("labels.nii")

@@ -7,9 +7,9 @@ from kernatomy.compute.cluster import workers
 from kernatomy.errors import InputError
 
 
-@pytest.mark.parametrize(("jobs", "threads", "here"), [(1, False, True), (2, True, True), (2, False, False)])
-def test_tasks_run_where_they_are_sent(jobs, threads, here):
-    with workers(jobs, None, threads=threads):
+@pytest.mark.parametrize(("jobs", "here"), [(1, True), (2, False)])
+def test_tasks_run_where_they_are_sent(jobs, here):
+    with workers(jobs, None):
         processes = Parallel()(delayed(os.getpid)() for _ in range(3))
     assert (os.getpid() in processes) == here
 

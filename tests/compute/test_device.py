@@ -152,6 +152,18 @@ def test_a_series_starts_warm_on_the_device(launches):
     assert np.linalg.norm(second.transform(marks.fixed) - marks.moving, axis=1).mean() < 1
 
 
+def test_the_command_works_out_the_field_on_the_device(launches, tmp_path):
+    for name, phase in ("fixed.nii", 0), ("moving.nii", 0.5):
+        ka.write_image(PHANTOM.image(phase), tmp_path / name)
+    scans = [str(tmp_path / "fixed.nii"), str(tmp_path / "moving.nii")]
+    assert main(["register", *scans, "-o", str(tmp_path), "--device", "cuda", "--write", "field,inverse"]) == 0
+    assert launches["kernatomy.compute.warping", "advance"][0] == (1, *PHANTOM.shape[::-1])
+    transform = ka.read_transform(tmp_path / "transform.npz")
+    np.testing.assert_allclose(ka.read_field(tmp_path / "field.nii").data, transform.displacement(PHANTOM.grid).data)
+    with pytest.raises(ka.InputError, match="cpu only"):
+        ka.invert(transform).displacement(PHANTOM.grid, "cuda")
+
+
 SIMULATE = """
 import importlib, pickle, sys
 from pathlib import Path

@@ -9,6 +9,7 @@ from kernatomy.compute.threads import later
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.resample import resample
+from kernatomy.geometry.transform import load_loops
 from kernatomy.io.boxes import overlap
 from kernatomy.io.images import check_image_name, read_grid, read_image, write_image
 from kernatomy.io.label_maps import looks_like_labels
@@ -41,6 +42,7 @@ def carry_image(
 def carry_points(route: Route, path: Path, output: Path, units: str | None) -> None:
     from kernatomy.io.points import read_points, write_points
 
+    later(load_loops)
     landmarks = read_points(path, route.fixed, units, ndim=route.transform.ndim)
     points = landmarks.points
     mapped = route.transform(points)

@@ -66,7 +66,7 @@ class Outcome:
             case "transform":
                 write_transform(transform, path)
             case "field" | "slicer":
-                write_field(transform, grid, path, slicer=name == "slicer")
+                write_field(transform, grid, path, slicer=name == "slicer", device=self.result.device)
             case "inverse":
                 write_field(invert(transform), transform.moving, path)
             case "warped":

@@ -55,9 +55,9 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress | No
     refuse_overwrite([output / name for name in file_names(job.write)], [*inputs.values(), job.method.config])
     with use_threads(threads):
         progress("reading", 0)
-        later(load_loops)
         roles = [role for role in ("fixed", "moving", *STEERING, *SCORING[1]) if role in inputs]
         images = dict(zip(roles, thread_map(read_image, [inputs[role] for role in roles]), strict=True))
+        later(load_loops)
         fixed, moving = images["fixed"], images["moving"]
         scoring, headers = _scoring(job, images), _headers(job)
         phases = [moving, *(phase for path in job.phases for phase in read_phases(path))]

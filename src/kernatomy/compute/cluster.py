@@ -12,16 +12,15 @@ CONNECT_SECONDS = 10
 
 
 @contextmanager
-def workers(jobs: int | None, scheduler: str | None, *, threads: bool = False) -> Iterator[None]:
-    """Run every `joblib.Parallel()` of the block on `jobs` local workers (None: one a core), or on a Dask cluster.
+def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
+    """Run every `joblib.Parallel()` of the block on `jobs` processes (None: one a core), or on a Dask cluster.
 
-    Local workers are processes, or with `threads` threads, which start at once and suit tasks that release the GIL.
     A cluster's workers need kernatomy installed. Dask runs the tasks of a lost worker again on the others.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}; it must be 1 or more")
     if scheduler is None:
-        with parallel_config("threading" if threads else "loky", n_jobs=jobs or thread_count()):
+        with parallel_config("loky", n_jobs=jobs or thread_count()):
             yield
         return
     try:

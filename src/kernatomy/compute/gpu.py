@@ -1,5 +1,6 @@
 """The second driver of the loops: one CUDA thread an element."""
 
+import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from numba import cuda  # a global, where numba's simulator looks for it
 
 from kernatomy.compute.device import on_device
-from kernatomy.compute.launch import register_helpers
+from kernatomy.compute.launch import prepared
 
 _BLOCK = 128
+
+warnings.filterwarnings("ignore", r".*Grid size \d+ will likely")  # coarse levels are meant to be small
 
 
 def launch(body: Callable[..., None], shape: tuple[int, int, int], arguments: tuple[Any, ...]) -> None:
@@ -26,8 +29,7 @@ def kernel(body: Callable[..., None]) -> Any:
             line = element // columns
             body(line // rows, line % rows, element % columns, *arguments)
 
-    register_helpers()
-    return cuda.jit(driver)
+    return cuda.jit(prepared(driver, body), cache=True)
 
 
 def _viewed(value: Any) -> Any:

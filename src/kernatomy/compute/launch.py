@@ -34,13 +34,17 @@ def inlined(function: Function) -> Function:
     return function
 
 
-def register_helpers() -> None:
-    """Tell numba of them. It is imported no sooner, as that takes longer than the jobs that run no loop."""
+def prepared(driver: Function, body: Callable[..., None]) -> Function:
+    """A driver of `body`, ready for numba. That is imported no sooner, as it takes longer than some whole commands."""
     with _telling:
         from numba.extending import register_jitable
 
         while _waiting:
             register_jitable(forceinline=True, **_OPTIONS)(_waiting.pop())
+    # numba files its cache under the name, and watches only the driver's source. The stamp covers the others.
+    sources = Path(inspect.getfile(body)), Path(__file__).with_name("interpolation.py"), Path(__file__)
+    driver.__qualname__ = f"{body.__name__}_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
+    return driver
 
 
 class Loop:
@@ -63,21 +67,15 @@ class Loop:
     def _driver(self) -> Callable[..., None]:
         from numba import njit
 
-        register_helpers()
         body = self.body
-        # numba watches only this file for changes. The stamp joins its cache key, and covers the others.
-        sources = Path(inspect.getfile(body)), Path(__file__).with_name("interpolation.py")
-        stamp = zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
-        def driver(first: int, last: int, rows: int, columns: int, arguments: tuple[Any, ...]) -> int:
+        def driver(first: int, last: int, rows: int, columns: int, arguments: tuple[Any, ...]) -> None:
             for line in range(first, last):
                 i, j = line // rows, line % rows
                 for k in range(columns):
                     body(i, j, k, *arguments)
-            return stamp
 
-        driver.__qualname__ = body.__name__
-        compiled: Any = njit(nogil=True, cache=True, **_OPTIONS)(driver)
+        compiled: Any = njit(nogil=True, cache=True, **_OPTIONS)(prepared(driver, body))
         # Before reading its cache, numba would import all that it can compile: 0.3 s, of which a loop needs nothing.
         cache = compiled._cache
         cache.load_overload = getattr(cache, "_load_overload", cache.load_overload)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kernatomy.compute import warping
-from kernatomy.compute.device import namespace, on_device, to_host
+from kernatomy.compute.device import array_library, namespace, on_device, record_on_host, to_host
 from kernatomy.compute.launch import lift_matrix
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
@@ -47,9 +47,9 @@ class Transform(ABC):
         self.advance(cloud)
         return cloud.vectors
 
-    def displacement(self, grid: Grid) -> Image:
-        """The field `T(x) − x` on a grid, as float32 (*shape, d)."""
-        return Image(self.moved(grid.reversed()).vectors, grid.reversed(), "the field").reversed()
+    def displacement(self, grid: Grid, device: str = "cpu") -> Image:
+        """The field `T(x) − x` on a grid, as float32 (*shape, d). `device` works it out, and the host gets it."""
+        return Image(self.moved(grid.reversed(), device).vectors, grid.reversed(), "the field").reversed()
 
     def jacobian_determinant(self, grid: Grid) -> Image:
         """The local ratio of moving to fixed volume on a grid. Where it is not positive, the transform folds."""
@@ -61,15 +61,15 @@ class Transform(ABC):
         thread_map(fill, grid.slabs(2**16))
         return Image(out, grid, "the Jacobian determinant")
 
-    def moved(self, grid: Grid) -> Cloud:
+    def moved(self, grid: Grid, device: str = "cpu") -> Cloud:
         """The points of a grid, mapped."""
-        self.advance(cloud := self._cloud(grid))
-        return cloud
+        self.advance(cloud := self._cloud(grid, array_library(device)))
+        return record_on_host(cloud)
 
-    def _cloud(self, grid: Grid) -> Cloud:
+    def _cloud(self, grid: Grid, xp: Any = np) -> Cloud:
         if grid.ndim != self.ndim:
             raise InputError(f"the transform is {self.ndim}-D, and the grid is {grid.ndim}-D")
-        return Cloud.of_grid(grid)
+        return Cloud.of_grid(grid, xp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,7 +210,7 @@ class Registered(Transform):
 
 
 def load_loops() -> None:
-    """The first loop to run imports and starts numba. A spare thread can do that while files are read."""
+    """The first loop to run imports and starts numba. A spare thread can do that during other work."""
     Affine(np.eye(4)).moved(Grid((1, 1, 1)))
 
 

@@ -20,7 +20,9 @@ _NIFTI = (".nii", ".nii.gz")
 _OTHERS = (".nrrd", ".nhdr", ".mha", ".mhd")
 
 
-def write_field(transform: Transform, grid: Grid, path: str | Path, *, slicer: bool = False) -> None:
+def write_field(
+    transform: Transform, grid: Grid, path: str | Path, *, slicer: bool = False, device: str = "cpu"
+) -> None:
     """Write the transform's displacement at each point of `grid`, as float32. A point that it cannot map gets NaN.
 
     With `slicer`, the field is the NIfTI that 3D Slicer expects: intent 1006, and three RAS components.
@@ -30,18 +32,18 @@ def write_field(transform: Transform, grid: Grid, path: str | Path, *, slicer: b
     if not name.endswith(endings):
         raise InputError(f"{path}: the name of this field must end in one of {', '.join(endings)}")
     if name.endswith(_OTHERS):
-        return write_image(transform.displacement(grid), path)
+        return write_image(transform.displacement(grid, device), path)
     with atomic_path(path) as scratch:
         if name.endswith(".gz"):
             plain = scratch.with_suffix("")
-            _stream(transform, grid, plain, slicer)
+            _stream(transform, grid, plain, slicer, device)
             write_gzip([np.memmap(plain, np.uint8, "r")], scratch)
             plain.unlink()
         else:
-            _stream(transform, grid, scratch, slicer)
+            _stream(transform, grid, scratch, slicer, device)
 
 
-def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool) -> None:
+def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool, device: str) -> None:
     """NIfTI holds a volume a component, so each slab goes to three places, straight from the processor's cache."""
     count, intent = (3, nifti.RAS_DISPLACEMENT) if slicer else (grid.ndim, nifti.VECTOR)
     header = nifti.header_bytes(grid, np.float32, [count], intent)
@@ -52,7 +54,7 @@ def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool) -> None:
         file.truncate(len(header) + count * volume_bytes)
 
     def write_slab(slab: tuple[slice, ...]) -> None:
-        components = transform.moved(stored[slab]).offsets[-grid.ndim :]
+        components = transform.moved(stored[slab], device).offsets[-grid.ndim :]
         if slicer:
             components[:2] *= -1
         with path.open("r+b") as file:
@@ -60,7 +62,10 @@ def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool) -> None:
                 file.seek(len(header) + index * volume_bytes + slab[0].start * (volume_bytes // stored.shape[0]))
                 file.write(component.data)
 
-    thread_map(write_slab, stored.slabs())
+    if device == "cpu":
+        thread_map(write_slab, stored.slabs())
+    else:
+        write_slab(stored.slabs(grid.size)[0])
 
 
 def unmapped_share(transform: Transform, grid: Grid) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from kernatomy.io.sources import source_files
 
 _LIBRARIES = ("kernatomy", "numpy", "scipy", "numba", "nibabel", "SimpleITK", "sklearn", "pydicom", "cupy")
+_BLOCK = 2**23  # bytes; `file_digest` takes so few at a time that a busy thread beside it triples its time
 
 
 def versions() -> dict[str, str]:
@@ -24,5 +25,8 @@ def sha256(path: Path) -> str:
 
 
 def _file_hash(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(_BLOCK):
+            digest.update(block)
+    return digest.hexdigest()

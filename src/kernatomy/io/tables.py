@@ -149,14 +149,15 @@ def parse_rows(path: Path, text: str, header: Sequence[str], separator: str, fir
     if any(mark in text for mark in f'{_PADDING}"' if mark != separator):  # a file that a program wrote has none
         cells = cells.select(pl.all().str.strip_chars(f"{_PADDING}\n"))
     cells = cells.fill_null("")
-    filled = cells.select(pl.all() != "").to_numpy()
-    lines, rows = first_line + np.arange(len(cells)), np.asarray(filled.any(axis=1))
-    if filled[:, -1].any():
+    filled = cells.select(pl.all() != "")
+    used, rows = filled.select(pl.all().any()).row(0), filled.select(pl.any_horizontal(pl.all())).to_series()
+    if used[-1]:
         raise _malformed(path, text, len(header), separator, first_line)
-    if not rows.any():
+    if not any(used):
         raise InputError(f"{path} has no rows")
-    kept = [index for index, name in enumerate(header) if name or filled[:, index].any()]
-    return Table(path, tuple(header[index] for index in kept), cells[:, kept].filter(rows), lines[rows], separator)
+    kept = [index for index, name in enumerate(header) if name or used[index]]
+    lines = first_line + np.flatnonzero(rows.to_numpy())
+    return Table(path, tuple(header[index] for index in kept), cells[:, kept].filter(rows), lines, separator)
 
 
 def _malformed(path: Path, text: str, width: int, separator: str, first_line: int) -> InputError:

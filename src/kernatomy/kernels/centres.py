@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.device import namespace, on_device, to_host
+from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
 from kernatomy.kernels.base import Kernel, Operator
+
+_SMALL_BOX = 10_000  # points
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +92,8 @@ class Centres:
         xp, split = namespace(self.active), kernel.split()
         own, shared = (split.own, split.shared) if len(self.blocks) > 1 else (split.within, None)
         parts = [(block, own.operator(block.box, xp)) for block in self.blocks if own]
-        components = [slice(None)] if on_device(self.active) else range(self.lattice.ndim)
-        tasks = [(*part, row) for part in sorted(parts, key=lambda part: -part[0].box.size) for row in components]
+        parts.sort(key=lambda part: -part[0].box.size)
+        tasks = [(block, operator, row) for block, operator in parts for row in component_tasks(block.box, xp)]
         across = shared and shared.operator(self.lattice, xp)
 
         def apply(c: np.ndarray) -> np.ndarray:
@@ -115,6 +118,11 @@ class Centres:
     def _block(self, columns: slice, active: np.ndarray) -> Block:
         box = bounding_box(active)
         return Block(columns, self.lattice[box], namespace(active).flatnonzero(active[box]))
+
+
+def component_tasks(box: Grid, xp: Any) -> list[slice | int]:
+    """A field's components one at a time, for threads; but all at once where calls cost more than arithmetic."""
+    return list(range(box.ndim)) if xp is np and box.size > _SMALL_BOX else [slice(None)]
 
 
 def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:

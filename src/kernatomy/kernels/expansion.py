@@ -13,6 +13,7 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation, Piecewise
 from kernatomy.kernels.base import Kernel
+from kernatomy.kernels.centres import component_tasks
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,8 @@ class Expansion:
         total = xp.zeros_like(c)
         for kernel, parts in ((self.own, c), (self.shared, c.sum(0, keepdims=True))):
             if kernel and parts.any():
-                lines = thread_map(kernel.operator(self.lattice, xp), parts.reshape(-1, *self.lattice.shape))
-                total += xp.stack(lines).reshape(parts.shape)
+                tasks = [part[row] for part in parts for row in component_tasks(self.lattice, xp)]
+                total += xp.stack(thread_map(kernel.operator(self.lattice, xp), tasks)).reshape(parts.shape)
         axes = xp.asarray(self.lattice.direction, np.float32)
         return (axes @ total.reshape(*c.shape[:2], -1)).reshape(c.shape)
 

@@ -37,7 +37,7 @@ class EqualisedPair(Pair):
     @classmethod
     def of(cls, pair: Pair, unit: float) -> EqualisedPair:
         fine = replace(pair.loss, features=partial(normalised, window=_FINE_WINDOW, floor=_FINE_FLOOR))
-        fixed, moving = _equalised([pair.fixed, pair.moving], _COARSE * unit)
+        fixed, moving = _equalised([pair.fixed, pair.moving])
         return cls(pair.fixed, pair.moving, fine, coarse=Pair(fixed, moving, pair.loss), coarse_from=_COARSE * unit)
 
     def views(self, spacing: float) -> list[View]:
@@ -47,7 +47,7 @@ class EqualisedPair(Pair):
         self.coarse.expect(spacing) if spacing >= self.coarse_from else super().expect(spacing)
 
 
-def _equalised(scans: list[Scan], spacing: float) -> list[Scan]:
+def _equalised(scans: list[Scan]) -> list[Scan]:
     """The scans through one rising curve, steep at the values that much tissue has and flat between tissues."""
     low, high = _RANGE
     density = smooth(np.sum([np.histogram(_tissue_values(scan), _BINS, _RANGE)[0] for scan in scans], 0), [_BLUR])

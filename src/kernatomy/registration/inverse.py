@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from kernatomy.compute import inversion
+from kernatomy.compute.device import on_device
 from kernatomy.compute.launch import lift_matrix
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud, addressing
@@ -61,6 +62,8 @@ class Inverse(Transform):
 
         A point in a gap moves to where a region's motion, continued past its boundary, would have taken it from.
         """
+        if on_device(cloud.offsets):
+            raise InputError("an inverse is solved on the device cpu only")
         counts = cloud.empty(np.uint8)
         cloud.run(inversion.retreat, *self._for_loops, counts)
         return counts

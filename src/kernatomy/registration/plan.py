@@ -9,6 +9,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.kernels.nonstationary import Nonstationary
+from kernatomy.registration.losses import LOSSES
 from kernatomy.registration.settings import Level, Settings
 
 
@@ -32,7 +33,10 @@ class Step:
 def plan(
     settings: Settings, subject: Grid, kernel: Kernel | Sequence[Kernel] | None = None, weights: Image | None = None
 ) -> list[Step]:
-    """The steps for a subject that fills this grid. One kernel is the last level's, which the others stretch."""
+    """The steps for a subject that fills this grid, once the loss is chosen.
+
+    One kernel is the last level's, which the others stretch.
+    """
     unit = settings.unit(subject)
     kernels = [parse_kernel(level.kernel).stretched(unit) for level in settings.levels]
     if isinstance(kernel, Kernel):
@@ -43,4 +47,5 @@ def plan(
         kernels = list(kernel)
     if weights is not None:
         kernels = [Nonstationary(own, weights) for own in kernels]
-    return [Step(level, unit, own) for level, own in zip(settings.levels, kernels, strict=True)]
+    steps = [Step(level, unit, own) for level, own in zip(settings.levels, kernels, strict=True)]
+    return [step for step in steps if step.level.spacing <= LOSSES[settings.loss].coarsest] or steps

@@ -46,6 +46,7 @@ class Registration:
     traces: list[Trace]
     zero_counts: list[tuple[int, int]]  # zero and all coefficients of each level, in the body and their own region
     seconds: float
+    device: str
 
     @property
     def zero_shares(self) -> list[float]:
@@ -119,7 +120,8 @@ def register(
             )
     pair = Pair(pair.fixed, pair.moving, pair.loss)  # without the features, which are large and cannot be pickled
     transform, found = Registered(record_on_host(motion), fixed.grid, moving.grid), record_on_host(found)
-    return Registration(transform, found, matrix, settings, pair, journal.traces, counts, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return Registration(transform, found, matrix, settings, pair, journal.traces, counts, seconds, device)
 
 
 def _aligned(
@@ -159,7 +161,6 @@ def _solve(
 ) -> KernelTransform:
     if settings.loss == "normalised":
         pair = EqualisedPair.of(pair, steps[0].unit)
-    steps = [step for step in steps if step.level.spacing <= pair.loss.coarsest] or steps
     for step in steps[-2:]:
         pair.expect(step.spacing)
     if initial and isinstance(initial.transform.transform, KernelTransform):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.device import namespace, on_device
+from kernatomy.compute.device import namespace
 from kernatomy.compute.diagonal import Diagonal
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
@@ -12,7 +12,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.kernels.base import Kernel
-from kernatomy.kernels.centres import Centres, bounding_box
+from kernatomy.kernels.centres import Centres, bounding_box, component_tasks
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.optimize.proximal import l1_proximal, repaired
@@ -62,7 +62,7 @@ def _thinned(fields: np.ndarray, centres: Centres, kernel: Kernel, tolerance: fl
         if active.any():
             box = bounding_box(active)
             gram = ((1 / height) * kernel).diagonalised(centres.lattice[box], xp)
-            rows: Any = [slice(None)] if on_device(fields) else range(fields.shape[1])
+            rows = component_tasks(centres.lattice[box], xp)
             tasks += [((region, row, *box), active[box], gram) for row in rows]
 
     def thin(task: tuple[Any, np.ndarray, Diagonal]) -> None:

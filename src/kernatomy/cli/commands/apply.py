@@ -46,8 +46,7 @@ def command(
 ) -> None:
     """Carry an image, contours or dose from the moving scan to the fixed one, or points from fixed to moving."""
     from kernatomy.cli import carrying
-    from kernatomy.compute.threads import later, use_threads
-    from kernatomy.geometry.transform import load_loops
+    from kernatomy.compute.threads import use_threads
     from kernatomy.io.atomic import refuse_overwrite
     from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
     from kernatomy.io.routes import read_route
@@ -57,7 +56,6 @@ def command(
             raise InputError(f"--{given[0]} does not apply to {path}, which holds {what}")
 
     with use_threads(threads):
-        later(load_loops)
         route, kind = read_route(transforms, invert, inverse), dicom_kind(path)
         refuse_overwrite([output], [*(step.path for step in route.steps), path, onto, source])
         if path.suffix.lower() in _POINT_ENDINGS:

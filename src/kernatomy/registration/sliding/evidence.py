@@ -1,5 +1,7 @@
 """Redraw the regions: each voxel goes to the region whose motion explains it, and its like, best."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from kernatomy.compute.device import namespace
@@ -24,8 +26,16 @@ _PULL = 0.01  # the loss that a voxel must save to leave its region
 _CERTAIN = 0.03  # a saving beyond which more makes no difference
 
 
-def pointwise_losses(pair: Pair, motion: Deformation, spacing: float) -> np.ndarray:
-    """Each sample's loss under each region's motion, (regions, *shape). It is NaN where that leaves the moving scan."""
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """How well a motion explains the samples on `grid`, of which those in `use` count."""
+
+    grid: Grid
+    losses: np.ndarray  # (regions, *shape): under each region's motion, and NaN where that leaves the moving scan
+    use: np.ndarray
+
+
+def fit_of(pair: Pair, motion: Deformation, spacing: float) -> Fit:
     fixed, moving = pair.views(spacing)
     xp, scale = namespace(fixed.features), pair.loss.scale
     losses = xp.zeros((len(motion.fields), *fixed.grid.shape), np.float32)
@@ -35,17 +45,15 @@ def pointwise_losses(pair: Pair, motion: Deformation, spacing: float) -> np.ndar
         for own, other in zip(fixed.features, moving.features, strict=True):
             square = (cloud.read_linear(Image(other, moving.grid), np.nan) - own) ** 2
             total += 2 * pair.loss.weight * square / (1 + xp.sqrt(1 + square / scale**2))
-    return losses
+    return Fit(fixed.grid, losses, pair.usable(fixed.grid, motion))
 
 
-def region_scores(
-    pair: Pair, motion: Deformation, losses: np.ndarray, spacing: float, unit: float
-) -> tuple[Grid, np.ndarray]:
+def region_scores(pair: Pair, motion: Deformation, fit: Fit, unit: float) -> tuple[Grid, np.ndarray]:
     """How well each region's motion suits the surroundings of each voxel, on the grid of the next partition."""
-    xp, source, target = namespace(losses), pair.views(spacing)[0].grid, pair.grid(_SPACING * unit)
+    xp, source, losses, target = namespace(fit.losses), fit.grid, fit.losses, pair.grid(_SPACING * unit)
     labels = motion.regions.on(source).data
     own = xp.take_along_axis(losses, labels[None], 0)[0]
-    average = EdgeAwareAverage(pair.fixed, source, pair.usable(source, motion), target, _REACH * unit)
+    average = EdgeAwareAverage(pair.fixed, source, fit.use, target, _REACH * unit)
     savings = [xp.nan_to_num(own - loss) + np.float32(_PULL) * (labels == p) for p, loss in enumerate(losses)]
     scores = xp.stack([xp.zeros(target.shape, np.float32), *[average(saving - savings[0]) for saving in savings[1:]]])
     # Outside the body there is no evidence, and the present regions stand.

@@ -5,9 +5,7 @@ import numpy as np
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
 from kernatomy.geometry.partition import Partition
-from kernatomy.geometry.transform import Deformation
-from kernatomy.registration.pair import Pair
-from kernatomy.registration.sliding.evidence import pointwise_losses
+from kernatomy.registration.sliding.evidence import Fit
 from kernatomy.registration.sliding.scores import partition, pieces
 
 _REACH = 8.0  # of the mean loss, in units of the subject's size
@@ -15,14 +13,14 @@ _MISFIT = 1.5  # times the mean loss
 _LEAST = 0.03  # of all that fits
 
 
-def island_seeds(pair: Pair, motion: Deformation, spacing: float, unit: float) -> Partition | None:
+def island_seeds(fit: Fit, unit: float) -> Partition | None:
     """Parts that a smooth motion fits, and that a band of misfit cuts off all round. None if there are no two.
 
     The largest part has dragged the band along, so the band goes to the others.
     """
-    grid, loss = pair.views(spacing)[0].grid, pointwise_losses(pair, motion, spacing)[0]
+    grid, loss = fit.grid, fit.losses[0]
     xp, reach = namespace(loss), _REACH * unit / grid.spacing
-    use = pair.usable(grid, motion) & xp.isfinite(loss)
+    use = fit.use & xp.isfinite(loss)
     loss = smooth(xp.where(use, loss, 0), reach) / (smooth(use, reach) + 1e-4)
     numbers, sizes = pieces(use & (loss < _MISFIT * loss[use].mean()), use)
     large = [n for n in np.argsort(-sizes).tolist() if sizes[n] > _LEAST * sizes.sum()]

@@ -1,16 +1,20 @@
 """Alternate between the motion and the regions."""
 
+from functools import partial
+
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.compute.threads import later
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
+from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.levels import Journal, solve_level
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.plan import Step
-from kernatomy.registration.sliding.evidence import pointwise_losses, redraw, region_scores
+from kernatomy.registration.sliding.evidence import Fit, fit_of, redraw, region_scores
 from kernatomy.registration.sliding.islands import island_seeds
 from kernatomy.registration.sliding.merging import merge_groups
 from kernatomy.registration.sliding.seeds import seed_regions
@@ -35,40 +39,36 @@ def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal
         return KernelTransform(start.matrix, (), regions)
 
     whole = solve(start, coarse, "smooth motion")
-    trials = []
+    smooth, trials = later(partial(fit_of, pair, whole.deformation, coarse[-1].spacing)), []
     if seeds := seed_regions(pair, whole.deformation, unit):
         trials.append((solve(afresh(seeds), coarse, "finding regions"), journal.traces[-1].objective[-1], coarse))
-    if seeds := island_seeds(pair, whole.deformation, coarse[-1].spacing, unit):
+    if seeds := island_seeds(smooth(), unit):
         longer = coarse[:2] + coarse  # an island's rim is far from the start, and its motion must grow out to there
         trials.append((solve(afresh(seeds), longer, "finding regions"), journal.traces[-1].objective[-1], longer))
     regions = None
     if trials:
         best, _, coarse = min(trials, key=lambda trial: trial[1])
-        regions = _earned(pair, whole, best, coarse[-1])
+        regions = _earned(pair, smooth(), best.deformation, coarse[-1])
     if not regions:
         journal.expect(len(fine))
         return solve(whole, fine, "motion")
     journal.expect(len(coarse + fine))
     motion = solve(afresh(regions), coarse + fine[:1], "motion")
     if len(fine) > 1:
-        torn, spacing = motion.deformation, fine[0].spacing
-        scores = region_scores(pair, torn, pointwise_losses(pair, torn, spacing), spacing, unit)
-        regions = redraw(pair, *scores, unit)
+        torn = motion.deformation
+        regions = redraw(pair, *region_scores(pair, torn, fit_of(pair, torn, fine[0].spacing), unit), unit)
         if regions.count == motion.regions.count:
             motion = motion.within(regions)
     return solve(motion, fine[1:], "motion")
 
 
-def _earned(pair: Pair, whole: KernelTransform, torn: KernelTransform, step: Step) -> Partition | None:
-    """The regions redrawn, and joined unless `torn` fits their boundary better than `whole`. None if one is left."""
-    motion, grid = torn.deformation, pair.views(step.spacing)[0].grid
-    losses = pointwise_losses(pair, motion, step.spacing)
-    target, scores = region_scores(pair, motion, losses, step.spacing, step.unit)
-    xp, labels = namespace(losses), rescale(scores, target, grid).argmax(0)
-    smooth_loss = pointwise_losses(pair, whole.deformation, step.spacing)[0]
-    torn_loss = xp.take_along_axis(losses, labels[None], 0)[0]
-    fields, use = rescale(motion.fields, motion.lattice, grid), pair.usable(grid, motion)
-    groups = merge_groups(fields, Image(labels, grid), use, smooth_loss, torn_loss, step.unit)
+def _earned(pair: Pair, smooth: Fit, torn: Deformation, step: Step) -> Partition | None:
+    """The regions redrawn, and joined unless `torn` fits their boundary better than `smooth`. None if one is left."""
+    fit = fit_of(pair, torn, step.spacing)
+    target, scores = region_scores(pair, torn, fit, step.unit)
+    xp, labels = namespace(scores), rescale(scores, target, fit.grid).argmax(0)
+    torn_loss, fields = xp.take_along_axis(fit.losses, labels[None], 0)[0], rescale(torn.fields, torn.lattice, fit.grid)
+    groups = merge_groups(fields, Image(labels, fit.grid), fit.use, smooth.losses[0], torn_loss, step.unit)
     if len(groups) < 2:
         return None
     regions = redraw(pair, target, xp.stack([scores[np.array(group)].max(0) for group in groups]), step.unit)
