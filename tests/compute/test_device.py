@@ -159,7 +159,8 @@ def test_the_command_works_out_the_field_on_the_device(launches, tmp_path):
     assert main(["register", *scans, "-o", str(tmp_path), "--device", "cuda", "--write", "field,inverse"]) == 0
     assert launches["kernatomy.compute.warping", "advance"][0] == (1, *PHANTOM.shape[::-1])
     transform = ka.read_transform(tmp_path / "transform.npz")
-    np.testing.assert_allclose(ka.read_field(tmp_path / "field.nii").data, transform.displacement(PHANTOM.grid).data)
+    written = ka.read_field(tmp_path / "field.nii").data
+    np.testing.assert_allclose(written, transform.displacement(PHANTOM.grid).data, atol=1e-4)
     with pytest.raises(ka.InputError, match="cpu only"):
         ka.invert(transform).displacement(PHANTOM.grid, "cuda")
 

@@ -65,6 +65,14 @@ def test_rough_masks_meet_the_tolerance_with_each_solver(seed, tolerance):
     np.testing.assert_allclose(long_times(operator, TIMES[-2:], tolerance), exact[:, -2:], rtol=tolerance)
 
 
+def test_heat_through_a_long_thin_neck_meets_the_tightest_tolerance():
+    mask, times = np.zeros((100, 7, 7), bool), np.geomspace(30, 3e5, 5)
+    mask[:8] = mask[-8:] = mask[:, 3, 3] = True
+    rates, modes = plain_modes(mask, (0.4, 0.5, 3))
+    heat = ka.autodiffusion(mask, times, (0.4, 0.5, 3), tolerance=1e-4)
+    np.testing.assert_allclose(0.6 * heat, modes**2 @ np.exp(-np.outer(rates, times)), rtol=1e-4)
+
+
 def test_in_the_end_heat_fills_each_piece_evenly():
     mask = np.zeros((12, 12, 12), bool)
     mask[:9], mask[11, :2, 0] = True, True
