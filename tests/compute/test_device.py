@@ -157,7 +157,7 @@ def test_the_command_works_out_the_field_on_the_device(launches, tmp_path):
         ka.write_image(PHANTOM.image(phase), tmp_path / name)
     scans = [str(tmp_path / "fixed.nii"), str(tmp_path / "moving.nii")]
     assert main(["register", *scans, "-o", str(tmp_path), "--device", "cuda", "--write", "field,inverse"]) == 0
-    assert launches["kernatomy.compute.warping", "advance"][0] == (1, *PHANTOM.shape[::-1])
+    assert launches["kernatomy.compute.warping", "add_field"][0] == (1, 1, PHANTOM.grid.size)
     transform = ka.read_transform(tmp_path / "transform.npz")
     written = ka.read_field(tmp_path / "field.nii").data
     np.testing.assert_allclose(written, transform.displacement(PHANTOM.grid).data, atol=1e-4)
@@ -186,7 +186,7 @@ def test_each_loop_gives_the_cpus_result_in_the_cuda_simulator(launches, tmp_pat
     phantom = ka.Phantom((48, 36, 38))
     ka.register(phantom.image(0), phantom.image(0.5), device="cuda", preset="fast")
     # A simulated thread is a Python thread, so only a corner of each box is run.
-    few = {key: (tuple(np.minimum(s, (200 if s[1] == 1 else 6, 6, 6)).tolist()), a) for key, (s, a) in launches.items()}
+    few = {key: (tuple(np.minimum(s, (6, 6, 200 if s[1] == 1 else 6)).tolist()), a) for key, (s, a) in launches.items()}
     file = Path(tmp_path, "launches")
     file.write_bytes(pickle.dumps(few))
     subprocess.run([sys.executable, "-c", SIMULATE, file], env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.interpolation import affine, corners, lerp, locate, split, trilinear
+from kernatomy.compute.interpolation import affine, clamp, clamped, corners, lerp, locate, split, trilinear
 from kernatomy.compute.launch import Loop
 
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -20,6 +20,7 @@ def splat(
             for z in range(np.uint64(edges[2][k]), np.uint64(edges[2][k + 1])):
                 if weights[x, y, z]:
                     low, share = split(guide[x, y, z], table.shape[1])
+                    share = clamp(share)
                     rest = np.float32(1) - share
                     table[0, low, i, j, k] += rest * values[x, y, z]
                     table[0, low + 1, i, j, k] += share * values[x, y, z]
@@ -37,6 +38,6 @@ def slice_table(
     low, share = split(guide[at], table.size // size)
     a, b, c = affine(to_index, i, j, k)
     first, place = locate(shape, a, b, c)
-    first += low * size
+    first, inner = first + low * size, clamped(place)
     below, above = corners(table, shape, first), corners(table, shape, first + size)
-    out[at] = lerp(trilinear(below, place), trilinear(above, place), share)
+    out[at] = lerp(trilinear(below, inner), trilinear(above, inner), clamp(share))

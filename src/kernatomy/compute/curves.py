@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from kernatomy.compute.interpolation import lerp, split
+from kernatomy.compute.interpolation import clamp, lerp, split
 from kernatomy.compute.launch import Loop
 
 
 @Loop
 def look_up(
-    i: int, j: int, k: int, values: np.ndarray, low: np.float32, rate: np.float32, curve: np.ndarray, out: np.ndarray
+    _i: int, _j: int, n: int, values: np.ndarray, low: np.float32, rate: np.float32, curve: np.ndarray, out: np.ndarray
 ) -> None:
     """Interpolate `curve`, whose entry n stands for the value `low + n / rate`."""
-    at = np.uint64(i), np.uint64(j), np.uint64(k)
+    at = np.uint64(n)
     entry, share = split((values[at] - low) * rate, curve.size)
-    out[at] = lerp(curve[np.uint32(entry)], curve[np.uint32(entry + 1)], share)
+    out[at] = lerp(curve[np.uint32(entry)], curve[np.uint32(entry + 1)], clamp(share))

@@ -7,6 +7,7 @@ import numpy as np
 from kernatomy.compute.launch import inlined
 
 Vector = tuple[Any, Any, Any]
+Shape = tuple[int, int, int]
 
 
 @inlined
@@ -19,24 +20,28 @@ def affine(m: tuple[float, ...], x: Any, y: Any, z: Any) -> Vector:
 
 
 @inlined
-def within(shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> bool:
-    """Whether the continuous index lies in a voxel. NaN does not."""
-    return -0.5 <= x <= shape[0] - 0.5 and -0.5 <= y <= shape[1] - 0.5 and -0.5 <= z <= shape[2] - 0.5
-
-
-@inlined
 def split(x: Any, count: int) -> tuple[Any, Any]:
-    """The cell of a continuous index, and the place in it. Beyond the ends, and for NaN, an end counts."""
-    last = np.float32(count - 1)
-    x = x if x > np.float32(0) else np.float32(0)
-    x = x if x < last else last
-    cell = np.int32(min(x, np.float32(max(count - 2, 0))))
+    """The cell of a continuous index, and the place in it. That is from 0 to 1, except beyond an end."""
+    low, last = np.float32(x), np.float32(max(count - 2, 0))
+    low = low if low > np.float32(0) else np.float32(0)  # NaN too
+    cell = np.int32(low if low < last else last)
     return cell, np.float32(x - np.float32(cell))
 
 
 @inlined
-def locate(shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> tuple[Any, Vector]:
-    """The flat index of a cell's first corner, and the place in the cell."""
+def clamp(share: Any) -> Any:
+    share = share if share > np.float32(0) else np.float32(0)
+    return share if share < np.float32(1) else np.float32(1)
+
+
+@inlined
+def clamped(place: Vector) -> Vector:
+    return clamp(place[0]), clamp(place[1]), clamp(place[2])
+
+
+@inlined
+def locate(shape: Shape, x: Any, y: Any, z: Any) -> tuple[Any, Vector]:
+    """`split` along each axis: the flat index of a cell's first corner, and the place."""
     i, a = split(x, shape[0])
     j, b = split(y, shape[1])
     k, c = split(z, shape[2])
@@ -44,7 +49,7 @@ def locate(shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> tuple[Any, Ve
 
 
 @inlined
-def corners(flat: np.ndarray, shape: tuple[int, int, int], first: Any) -> tuple[Any, ...]:
+def corners(flat: np.ndarray, shape: Shape, first: Any) -> tuple[Any, ...]:
     """A cell's eight values, last axis fastest. An axis of one voxel repeats it."""
     a = shape[1] * shape[2] if shape[0] > 1 else 0
     b = shape[2] if shape[1] > 1 else 0
@@ -85,16 +90,15 @@ def slopes(v: tuple[Any, ...], place: Vector) -> Vector:
 
 
 @inlined
-def weight(corner: int, place: Vector) -> Any:
+def _weight(corner: int, place: Vector) -> Any:
     a, b, c = place
     one = np.float32(1)
     return (a if corner & 4 else one - a) * (b if corner & 2 else one - b) * (c if corner & 1 else one - c)
 
 
 @inlined
-def region_at(labels: np.ndarray, depths: np.ndarray, shape: tuple[int, int, int], x: Any, y: Any, z: Any) -> Any:
+def region_at(labels: np.ndarray, depths: np.ndarray, shape: Shape, first: Any, place: Vector) -> Any:
     """The label whose corners have the most interpolated depth, so that a boundary runs smoothly between voxels."""
-    first, place = locate(shape, x, y, z)
     near = corners(labels, shape, first)
     best = near[0]
     if (
@@ -106,12 +110,12 @@ def region_at(labels: np.ndarray, depths: np.ndarray, shape: tuple[int, int, int
         | (best ^ near[6])
         | (best ^ near[7])
     ):
-        deep, most = corners(depths, shape, first), np.float32(-1)
+        deep, inner, most = corners(depths, shape, first), clamped(place), np.float32(-1)
         for candidate in near:
             vote = np.float32(0)
             for corner in range(8):
                 if near[corner] == candidate:
-                    vote += weight(corner, place) * np.float32(deep[corner])
+                    vote += _weight(corner, inner) * np.float32(deep[corner])
             if vote > most:
                 best, most = candidate, vote
     return best

@@ -7,9 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.interpolation import Vector, affine, corners, locate, region_at, slopes, trilinear, within
+from kernatomy.compute.interpolation import (
+    Shape,
+    Vector,
+    affine,
+    clamped,
+    corners,
+    locate,
+    region_at,
+    slopes,
+    trilinear,
+)
 from kernatomy.compute.launch import Loop, inlined
-from kernatomy.compute.warping import Matrix, Regions, Volume
+from kernatomy.compute.warping import Matrix
+
+Volume = tuple[np.ndarray, Shape, Matrix]  # flat values, shape, and the map from the world to indices
+Regions = tuple[np.ndarray, np.ndarray, Shape, Matrix]  # labels, depths, shape, map
 
 _EVALUATIONS = 100  # of the map, in one search
 _HALVINGS = 4  # of one step, before the search counts as stalled
@@ -31,7 +44,7 @@ def _evaluate(linear: Matrix, values: np.ndarray, shape: Any, region: int, a: An
     """Where a region's map takes an index, and the rows of its derivative. Beyond the lattice the field is level."""
     size = shape[0] * shape[1] * shape[2]
     first, place = locate(shape, a, b, c)
-    first += region * 3 * size
+    first, place = first + region * 3 * size, clamped(place)
     free = 0 <= a <= shape[0] - 1, 0 <= b <= shape[1] - 1, 0 <= c <= shape[2] - 1
     u, top = _row(values, shape, first, place, free, (linear[0], linear[1], linear[2]))
     v, middle = _row(values, shape, first + size, place, free, (linear[4], linear[5], linear[6]))
@@ -122,7 +135,7 @@ def retreat(
         if attempt == pieces:
             starts, box, to_box = seeds
             a, b, c = affine(to_box, target[0], target[1], target[2])
-            if not within(box, a, b, c):
+            if not (-0.5 <= a <= box[0] - 0.5 and -0.5 <= b <= box[1] - 0.5 and -0.5 <= c <= box[2] - 0.5):
                 break
             row = min(int(a + 0.5), box[0] - 1) * box[1] + min(int(b + 0.5), box[1] - 1)
             at = 4 * (row * box[2] + min(int(c + 0.5), box[2] - 1))
@@ -136,7 +149,8 @@ def retreat(
         if pieces > 1:
             a, b, c = affine(to_world, found[0], found[1], found[2])
             a, b, c = affine(to_label, a, b, c)
-            valid = region_at(labels, depths, label_shape, a, b, c) == region
+            cell, place = locate(label_shape, a, b, c)
+            valid = region_at(labels, depths, label_shape, cell, place) == region
         if count == 0:
             best = found
         if valid:

@@ -1,7 +1,7 @@
 """Run a function of one output element over a box of indices, on threads or on the device of its arrays.
 
 A loop is written once, as `body(i, j, k, *arguments)`, and gathers: it writes its own element only. It needs no
-atomics, and its result does not depend on how the box is split. Loops are 3-D; a 2-D array gets a first axis of one.
+atomics, and its result does not depend on how the box is split. A box of under three axes gets first axes of one.
 """
 
 import inspect
@@ -55,13 +55,13 @@ class Loop:
 
     def __call__(self, shape: Sequence[int], *arguments: Any, cost: float = 1.0) -> None:
         """`cost` is the work of one element, in interpolations."""
-        count, rows, columns = (*shape, 1, 1)[:3]
+        count, rows, columns = (1, 1, *shape)[-3:]
         if any(map(on_device, arguments)):
             from kernatomy.compute import gpu
 
             return gpu.launch(self.body, (count, rows, columns), arguments)
-        driver, least = self._driver, math.ceil(_WORK_PER_TASK / (max(columns, 1) * cost))
-        thread_map(lambda lines: driver(*lines, rows, columns, arguments), shares(count * rows, least))
+        driver, least = self._driver, math.ceil(_WORK_PER_TASK / cost)
+        thread_map(lambda part: driver(*part, rows, columns, arguments), shares(count * rows * columns, least))
 
     @cached_property
     def _driver(self) -> Callable[..., None]:
@@ -70,9 +70,9 @@ class Loop:
         body = self.body
 
         def driver(first: int, last: int, rows: int, columns: int, arguments: tuple[Any, ...]) -> None:
-            for line in range(first, last):
+            for line in range(first // max(columns, 1), -(-last // max(columns, 1))):
                 i, j = line // rows, line % rows
-                for k in range(columns):
+                for k in range(max(first - line * columns, 0), min(last - line * columns, columns)):
                     body(i, j, k, *arguments)
 
         compiled: Any = njit(nogil=True, cache=True, **_OPTIONS)(prepared(driver, body))

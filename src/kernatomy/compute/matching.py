@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.interpolation import corners, slopes, trilinear
+from kernatomy.compute.interpolation import Shape, clamped, corners, locate, slopes, trilinear
 from kernatomy.compute.launch import Loop, inlined
 
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -24,9 +24,9 @@ def count_samples(i: int, j: int, k: int, owners: np.ndarray, edges: Axes, count
 
 @Loop
 def list_samples(
-    n: int,
+    _i: int,
     _j: int,
-    _k: int,
+    n: int,
     owners: np.ndarray,
     edges: Axes,
     shares: Axes,
@@ -88,32 +88,18 @@ def _store(pushes: np.ndarray, n: int, axis: int, m: tuple[Any, ...]) -> None:
     pushes[n, 6, axis], pushes[n, 7, axis] = c6, m[7]
 
 
-@inlined
-def _cell(x: Any, count: int) -> Any:
-    """The cell of a continuous index, or the nearest one."""
-    x = x if x > np.float32(0) else np.float32(0)
-    last = np.float32(max(count - 2, 0))
-    return np.int32(x if x < last else last)
-
-
-@inlined
-def _clamp(share: Any) -> Any:
-    share = share if share > np.float32(0) else np.float32(0)
-    return share if share < np.float32(1) else np.float32(1)
-
-
 @Loop
 def compare_cell(
-    n: int,
+    _i: int,
     _j: int,
-    _k: int,
+    n: int,
     targets: np.ndarray,
     around: np.ndarray,
     starts: np.ndarray,
     places: np.ndarray,
     fixed: np.ndarray,
     moving: np.ndarray,
-    shape: tuple[int, int, int],
+    shape: Shape,
     softness: np.float32,
     landings: tuple[np.ndarray, np.ndarray],
     losses: np.ndarray,
@@ -131,13 +117,7 @@ def compare_cell(
     for sample in range(begin, end):
         place = places[0, sample], places[1, sample], places[2, sample]
         x, y, z = trilinear(xs, place), trilinear(ys, place), trilinear(zs, place)
-        i, j, k = _cell(x, shape[0]), _cell(y, shape[1]), _cell(z, shape[2])
-        firsts[sample] = (i * shape[1] + j) * shape[2] + k
-        shares[0, sample], shares[1, sample], shares[2, sample] = (
-            x - np.float32(i),
-            y - np.float32(j),
-            z - np.float32(k),
-        )
+        firsts[sample], (shares[0, sample], shares[1, sample], shares[2, sample]) = locate(shape, x, y, z)
 
     zero, one = np.float32(0), np.float32(1)
     on_x = on_y = on_z = (zero, zero, zero, zero, zero, zero, zero, zero)
@@ -145,7 +125,7 @@ def compare_cell(
     for sample in range(begin, end):
         place = places[0, sample], places[1, sample], places[2, sample]
         a, b, c = shares[0, sample], shares[1, sample], shares[2, sample]
-        inner = _clamp(a), _clamp(b), _clamp(c)
+        inner = clamped((a, b, c))
         values = corners(moving, shape, firsts[sample])
         difference = trilinear(values, inner) - fixed[sample]
         root = math.sqrt(one + softness * difference * difference)
@@ -165,7 +145,7 @@ def compare_cell(
 
 @Loop
 def gather_force(
-    n: int, _j: int, _k: int, beside: np.ndarray, pushes: np.ndarray, axes: np.ndarray, force: np.ndarray
+    _i: int, _j: int, n: int, beside: np.ndarray, pushes: np.ndarray, axes: np.ndarray, force: np.ndarray
 ) -> None:
     """Add to `force` the pushes on centre n, times `axes`. It is corner c of cell `beside[n, c]`, unless that is −1."""
     x = y = z = np.float32(0)
@@ -179,5 +159,5 @@ def gather_force(
 
 
 @Loop
-def pick(n: int, _j: int, _k: int, values: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
+def pick(_i: int, _j: int, n: int, values: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
     out[np.uint64(n)] = values[np.uint64(indices[np.uint64(n)])]

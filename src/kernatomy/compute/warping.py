@@ -2,18 +2,30 @@
 
 The point of element (i, j, k) is `frame(i, j, k) + offsets[:, i, j, k]`. On a grid, the frame is the grid's matrix and
 the offsets are a displacement field. Scattered points have a frame of zeros, and are their own offsets.
+
+Points are located in a grid by one loop, and the others read what is there. That takes half the time of one loop for
+both, because LLVM does not vectorise what leads to an address.
 """
 
 from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.interpolation import Vector, affine, corners, locate, region_at, slopes, trilinear, within
+from kernatomy.compute.interpolation import (
+    Shape,
+    Vector,
+    affine,
+    clamped,
+    corners,
+    locate,
+    region_at,
+    slopes,
+    trilinear,
+)
 from kernatomy.compute.launch import Loop, inlined
 
 Matrix = tuple[float, ...]
-Volume = tuple[np.ndarray, tuple[int, int, int], Matrix]  # flat values, shape, and the map from the world to indices
-Regions = tuple[np.ndarray, np.ndarray, tuple[int, int, int], Matrix]  # labels, depths, shape, map
+Location = tuple[np.ndarray, np.ndarray, Shape]  # each point's cell and place (3, points) as `locate` gives them
 
 
 @inlined
@@ -24,99 +36,92 @@ def _point(i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray) -> Vector
 
 
 @inlined
-def _region(regions: Regions, x: Any, y: Any, z: Any) -> int:
-    labels, depths, shape, to_index = regions
-    if labels.size == 1:
-        return np.int64(labels[0])  # type: ignore[return-value]
-    a, b, c = affine(to_index, x, y, z)
-    return np.int64(region_at(labels, depths, shape, a, b, c))  # type: ignore[return-value]
+def _found(location: Location, n: int) -> tuple[Any, Vector, Shape]:
+    cells, places, shape = location
+    at = np.uint64(n)
+    return np.int64(cells[at]), (places[0, at], places[1, at], places[2, at]), shape
+
+
+@inlined
+def _in_voxel(share: Any, count: int) -> Any:
+    return (share >= np.float32(-0.5)) & (share <= np.float32(min(count, 2) - 0.5))
+
+
+@inlined
+def _in_image(place: Vector, shape: Shape) -> Any:
+    """NaN is not."""
+    return _in_voxel(place[0], shape[0]) & _in_voxel(place[1], shape[1]) & _in_voxel(place[2], shape[2])
+
+
+@inlined
+def _on_lattice(slope: Any, share: Any) -> Any:
+    """Beyond its lattice a field is level."""
+    return slope if np.float32(-1e-6) <= share <= np.float32(1 + 1e-6) else np.float32(0)
 
 
 @Loop
-def advance(
-    i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, linear: Matrix, fields: Volume, regions: Regions
-) -> None:
-    """Add to each offset the displacement at its point: `linear`, plus the field of the point's region."""
+def locate_points(i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, to_index: Matrix, out: Location) -> None:
+    cells, places, shape = out
     x, y, z = _point(i, j, k, frame, offsets)
-    values, shape, to_index = fields
-    size = shape[0] * shape[1] * shape[2]
     a, b, c = affine(to_index, x, y, z)
-    first, place = locate(shape, a, b, c)
-    first += _region(regions, x, y, z) * 3 * size
-    shift = affine(linear, x, y, z)
-    at = np.uint64(i), np.uint64(j), np.uint64(k)
-    offsets[0, at[0], at[1], at[2]] += shift[0] + trilinear(corners(values, shape, first), place)
-    offsets[1, at[0], at[1], at[2]] += shift[1] + trilinear(corners(values, shape, first + size), place)
-    offsets[2, at[0], at[1], at[2]] += shift[2] + trilinear(corners(values, shape, first + 2 * size), place)
+    n = np.uint64((i * offsets.shape[2] + j) * offsets.shape[3] + k)
+    cells[n], (places[0, n], places[1, n], places[2, n]) = locate(shape, a, b, c)
+
+
+@Loop
+def add_linear(i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, linear: Matrix) -> None:
+    x, y, z = _point(i, j, k, frame, offsets)
+    shift, at = affine(linear, x, y, z), (np.uint64(i), np.uint64(j), np.uint64(k))
+    for axis in range(3):
+        offsets[axis, at[0], at[1], at[2]] += shift[axis]
+
+
+@Loop
+def add_field(_i: int, _j: int, n: int, location: Location, field: np.ndarray, offsets: np.ndarray) -> None:
+    """Interpolate the flat `field` (3, *shape), and add it to `offsets` (3, points)."""
+    cell, place, shape = _found(location, n)
+    size, inner, at = shape[0] * shape[1] * shape[2], clamped(place), np.uint64(n)
+    offsets[0, at] += trilinear(corners(field, shape, cell), inner)
+    offsets[1, at] += trilinear(corners(field, shape, cell + size), inner)
+    offsets[2, at] += trilinear(corners(field, shape, cell + 2 * size), inner)
 
 
 @Loop
 def differentiate(
-    i: int,
-    j: int,
-    k: int,
-    frame: Matrix,
-    offsets: np.ndarray,
-    linear: Matrix,
-    fields: Volume,
-    regions: Regions,
-    out: np.ndarray,
+    _i: int, _j: int, n: int, location: Location, field: np.ndarray, to_index: Matrix, linear: Matrix, out: np.ndarray
 ) -> None:
-    """`out[c, a]` is the slope, along axis a of the world, of component c of `linear` plus the point's own field."""
-    x, y, z = _point(i, j, k, frame, offsets)
-    values, shape, m = fields
-    size = shape[0] * shape[1] * shape[2]
-    a, b, c = affine(m, x, y, z)
-    first, place = locate(shape, a, b, c)
-    first += _region(regions, x, y, z) * 3 * size
+    """`out[c, a, n]` is the slope, along axis a of the world, of component c of `linear` plus the field."""
+    cell, place, shape = _found(location, n)
+    size, inner = shape[0] * shape[1] * shape[2], clamped(place)
     for row in range(3):
-        slope = slopes(corners(values, shape, first + row * size), place)
-        p, q, r = (
-            _on_lattice(slope[0], a, shape[0]),
-            _on_lattice(slope[1], b, shape[1]),
-            _on_lattice(slope[2], c, shape[2]),
-        )
+        slope = slopes(corners(field, shape, cell + row * size), inner)
+        p, q, r = _on_lattice(slope[0], place[0]), _on_lattice(slope[1], place[1]), _on_lattice(slope[2], place[2])
         for axis in range(3):
-            along = p * m[axis] + q * m[4 + axis] + r * m[8 + axis]
-            out[row, axis, np.uint64(i), np.uint64(j), np.uint64(k)] = linear[4 * row + axis] + along
-
-
-@inlined
-def _on_lattice(slope: Any, index: Any, count: int) -> Any:
-    """Beyond its lattice a field is level."""
-    return slope if -1e-6 <= index <= count - 1 + 1e-6 else np.float32(0)
+            along = p * to_index[axis] + q * to_index[4 + axis] + r * to_index[8 + axis]
+            out[row, axis, np.uint64(n)] = linear[4 * row + axis] + along
 
 
 @Loop
-def find_regions(i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, regions: Regions, out: np.ndarray) -> None:
-    x, y, z = _point(i, j, k, frame, offsets)
-    out[i, j, k] = _region(regions, x, y, z)
-
-
-@Loop
-def read_linear(
-    i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, image: Volume, fill: float, out: np.ndarray
+def find_regions(
+    _i: int, _j: int, n: int, location: Location, labels: np.ndarray, depths: np.ndarray, out: Any
 ) -> None:
+    cell, place, shape = _found(location, n)
+    out[np.uint64(n)] = region_at(labels, depths, shape, cell, place)
+
+
+@Loop
+def read_linear(_i: int, _j: int, n: int, location: Location, image: np.ndarray, fill: Any, out: np.ndarray) -> None:
     """Interpolate the image. A point outside it gets `fill`, or the value at the nearest edge if that is infinite."""
-    x, y, z = _point(i, j, k, frame, offsets)
-    values, shape, to_index = image
-    a, b, c = affine(to_index, x, y, z)
-    if fill == np.inf or within(shape, a, b, c):
-        first, place = locate(shape, a, b, c)
-        out[np.uint64(i), np.uint64(j), np.uint64(k)] = trilinear(corners(values, shape, first), place)
-    else:
-        out[np.uint64(i), np.uint64(j), np.uint64(k)] = fill
+    cell, place, shape = _found(location, n)
+    out[np.uint64(n)] = trilinear(corners(image, shape, cell), clamped(place))
+    if not ((fill == np.inf) | _in_image(place, shape)):
+        out[np.uint64(n)] = fill
 
 
 @Loop
-def find_nearest(
-    i: int, j: int, k: int, frame: Matrix, offsets: np.ndarray, shape: tuple[int, int, int], to_index: Matrix, out: Any
-) -> None:
+def find_nearest(_i: int, _j: int, n: int, location: Location, out: np.ndarray) -> None:
     """The flat index of the voxel that holds each point, or −1."""
-    x, y, z = _point(i, j, k, frame, offsets)
-    a, b, c = affine(to_index, x, y, z)
-    found = -1
-    if within(shape, a, b, c):
-        row = min(int(a + 0.5), shape[0] - 1) * shape[1] + min(int(b + 0.5), shape[1] - 1)
-        found = row * shape[2] + min(int(c + 0.5), shape[2] - 1)
-    out[i, j, k] = found
+    cell, place, shape = _found(location, n)
+    for axis, stride in enumerate((shape[1] * shape[2], shape[2], np.int64(1))):
+        cell += stride if (place[axis] >= 0.5) & (shape[axis] > 1) else 0
+    out[np.uint64(n)] = cell if _in_image(place, shape) else -1

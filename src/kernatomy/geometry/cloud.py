@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,8 +41,8 @@ class Cloud:
         if array.shape[-1:] != (ndim,):
             raise InputError(f"points of shape {array.shape} do not fit a {ndim}-D space; give them as (n, {ndim})")
         flat = array.reshape(-1, ndim)
-        offsets = xp.zeros((3, 1, len(flat), 1))
-        offsets[-ndim:, 0, :, 0] = flat.T
+        offsets = xp.zeros((3, 1, 1, len(flat)))
+        offsets[-ndim:, 0, 0] = flat.T
         return cls(array.shape[:-1], ndim, (0.0,) * 12, offsets)
 
     @property
@@ -52,29 +53,40 @@ class Cloud:
     def copy(self) -> Cloud:
         return replace(self, offsets=self.offsets.copy())
 
-    def run(self, loop: Any, *arguments: Any) -> None:
-        loop(self.offsets.shape[1:], self.frame, self.offsets, *arguments)
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def run(self, loop: Any, *arguments: Any, cost: float = 1.0) -> None:
+        loop(self.offsets.shape[1:], self.frame, self.offsets, *arguments, cost=cost)
 
     def empty(self, dtype: Any) -> np.ndarray:
-        """An array for a loop to fill, with a value for each point."""
-        return namespace(self.offsets).empty(self.offsets.shape[1:], dtype)
+        """A flat array for a loop to fill, with a value for each point."""
+        return namespace(self.offsets).empty(self.size, dtype)
+
+    def locate(self, grid: Grid) -> warping.Location:
+        """Where the points lie in a grid's cells."""
+        shape, to_index = addressing(grid)
+        location = self.empty(np.uint32), namespace(self.offsets).empty((3, self.size), np.float32), shape
+        self.run(warping.locate_points, to_index, location, cost=0.3)
+        return location
 
     def read_linear(self, image: Image, fill: float = EDGE) -> np.ndarray:
         """Interpolate a C-ordered image of floats at the points."""
         out = self.empty(image.data.dtype)
-        self.run(warping.read_linear, (image.data.ravel(), *addressing(image.grid)), float(fill), out)
+        warping.read_linear(out.shape, self.locate(image.grid), image.data.ravel(), out.dtype.type(fill), out, cost=0.3)
         return out.reshape(self.shape)
 
     def read_nearest(self, image: Image, fill: Any) -> np.ndarray:
         """The values of the voxels that hold the points, for a C-ordered image of any type."""
         index = self.empty(np.int64)
-        self.run(warping.find_nearest, *addressing(image.grid), index)
+        warping.find_nearest(index.shape, self.locate(image.grid), index, cost=0.2)
         index = index.reshape(self.shape)
         values = image.data.reshape(-1, *image.data.shape[self.ndim :])[index]
         values[index < 0] = fill
         return values
 
 
-def addressing(grid: Grid) -> tuple[tuple[int, ...], tuple[float, ...]]:
+def addressing(grid: Grid) -> tuple[Any, warping.Matrix]:
     """How a loop finds a world point in an array on this grid: the shape and the matrix, both made 3-D."""
     return (1, 1, *grid.shape)[-3:], lift_matrix(grid.inverse)

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from kernatomy.compute import warping
 from kernatomy.compute.device import namespace, to_host
+from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
-from kernatomy.geometry.cloud import Cloud, addressing
+from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 
@@ -71,13 +72,16 @@ class Partition:
 
     def on(self, grid: Grid) -> Image:
         """The label map on any grid."""
-        return Image(self.of(Cloud.of_grid(grid, namespace(self.labels))), grid, "the regions")
+        xp = namespace(self.labels)
+        out = xp.empty(grid.shape, np.uint8)
+
+        def fill(slab: tuple[slice, ...]) -> None:
+            out[slab] = self.of(Cloud.of_grid(grid[slab], xp))
+
+        thread_map(fill, grid.slabs() if xp is np else grid.slabs(grid.size))
+        return Image(out, grid, "the regions")
 
     def of(self, cloud: Cloud) -> np.ndarray:
-        out = cloud.empty(np.uint8)
-        cloud.run(warping.find_regions, self.for_loops, out)
+        out, arrays = cloud.empty(np.uint8), (self.labels.ravel(), self.depths.ravel())
+        warping.find_regions(out.shape, cloud.locate(self.grid), *arrays, out, cost=0.4)
         return out.reshape(cloud.shape)
-
-    @cached_property
-    def for_loops(self) -> tuple[object, ...]:
-        return self.labels.ravel(), self.depths.ravel(), *addressing(self.grid)

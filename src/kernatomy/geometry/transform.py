@@ -16,7 +16,7 @@ from kernatomy.compute.device import array_library, namespace, on_device, record
 from kernatomy.compute.launch import lift_matrix
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
-from kernatomy.geometry.cloud import Cloud, addressing
+from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
@@ -114,25 +114,37 @@ class Deformation(Transform):
         return Deformation(self.matrix, self.lattice, self.fields[region : region + 1], everywhere)
 
     def advance(self, cloud: Cloud) -> None:
-        linear = np.subtract(lift_matrix(self.matrix), lift_matrix(np.eye(4)))
         here = self if on_device(self.fields) == on_device(cloud.offsets) else self._using(namespace(cloud.offsets))
-        cloud.run(warping.advance, tuple(linear.tolist()), here._volume, here.regions.for_loops)
+        location = here._locate(cloud) if self.lattice.size > 1 or here.fields.any() else None
+        if (linear := np.subtract(lift_matrix(self.matrix), lift_matrix(np.eye(4)))).any():
+            cloud.run(warping.add_linear, tuple(linear.tolist()), cost=0.2)
+        if location:
+            warping.add_field((cloud.size,), location, here.flat_fields, cloud.offsets.reshape(3, -1))
 
     def differentiate(self, cloud: Cloud) -> np.ndarray:
-        d, slopes = self.ndim, np.empty((3, *cloud.offsets.shape), cloud.offsets.dtype)
-        cloud.run(warping.differentiate, lift_matrix(self.matrix), self._volume, self.regions.for_loops, slopes)
+        d, slopes = self.ndim, np.empty((3, 3, cloud.size), cloud.offsets.dtype)
+        matrices = lift_matrix(self.lattice.inverse), lift_matrix(self.matrix)
+        warping.differentiate((cloud.size,), self._locate(cloud), self.flat_fields, *matrices, slopes, cost=2)
         return np.moveaxis(slopes.reshape(3, 3, *cloud.shape)[-d:, -d:], (0, 1), (-2, -1))
+
+    def _locate(self, cloud: Cloud) -> warping.Location:
+        """In `flat_fields`: each point's cell is in the field of its own region."""
+        cells, places, shape = cloud.locate(self.lattice)
+        if self.regions.count > 1:
+            cells += self.regions.of(cloud).ravel() * np.uint32(3 * self.lattice.size)
+        return cells, places, shape
 
     def _using(self, xp: Any) -> Deformation:
         return Deformation(self.matrix, self.lattice, xp.asarray(to_host(self.fields)), self.regions.using(xp))
 
     @cached_property
-    def _volume(self) -> tuple[object, ...]:
+    def flat_fields(self) -> np.ndarray:
+        """As the loops read them, with three components."""
         xp = namespace(self.fields)
         values = xp.asarray(self.fields, np.float32)
         if self.ndim < 3:
             values = xp.concatenate([xp.zeros_like(values[:, :1])] * (3 - self.ndim) + [values], axis=1)
-        return values.ravel(), *addressing(self.lattice)
+        return values.ravel()
 
 
 class Piecewise(Transform):

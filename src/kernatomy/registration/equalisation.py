@@ -14,7 +14,6 @@ import numpy as np
 
 from kernatomy.compute.curves import look_up
 from kernatomy.compute.device import namespace, to_host
-from kernatomy.compute.launch import lift
 from kernatomy.compute.separable import smooth
 from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import thread_map
@@ -55,7 +54,7 @@ def _equalised(scans: list[Scan]) -> list[Scan]:
     curve = np.concatenate([[0], slopes.cumsum() / slopes.sum()]).astype(np.float32)
 
     def through(scan: Scan) -> Scan:
-        xp, values = namespace(scan.image.data), lift(scan.image.data, scan.whole.ndim)
+        xp, values = namespace(scan.image.data), scan.image.data.ravel()
         out, rate = xp.empty(values.shape, np.float32), np.float32(_BINS / (high - low))
         look_up(values.shape, values, np.float32(low), rate, xp.asarray(curve), out, cost=0.2)
         return replace(scan, image=replace(scan.image, data=out.reshape(scan.image.grid.shape)), _octaves={})

@@ -64,8 +64,8 @@ class Inverse(Transform):
         """
         if on_device(cloud.offsets):
             raise InputError("an inverse is solved on the device cpu only")
-        counts = cloud.empty(np.uint8)
-        cloud.run(inversion.retreat, *self._for_loops, counts)
+        counts = np.empty(cloud.offsets.shape[1:], np.uint8)
+        cloud.run(inversion.retreat, *self._for_loops, counts, cost=20)
         return counts
 
     @cached_property
@@ -76,9 +76,11 @@ class Inverse(Transform):
         handedness = float(np.sign(np.linalg.det(linear)))
         cells = np.maximum(np.array(addressing(forward.lattice)[0]) - 1, 1)
         folded = np.empty((len(forward.fields) * cells[0], *cells[1:]), bool)
-        inversion.find_folds(folded.shape, maps[0], handedness, forward._volume, folded, cost=8)
+        fields, regions = (forward.flat_fields, *addressing(forward.lattice)), forward.regions
+        inversion.find_folds(folded.shape, maps[0], handedness, fields, folded, cost=8)
         seeds = _seeds(forward, np.argwhere(folded.reshape(-1, *cells[-self.ndim :])))
-        return maps, handedness, forward._volume, forward.regions.for_loops, seeds
+        labels = regions.labels.ravel(), regions.depths.ravel(), *addressing(regions.grid)
+        return maps, handedness, fields, labels, seeds
 
 
 def _seeds(forward: Deformation, cells: np.ndarray) -> tuple[object, ...]:
