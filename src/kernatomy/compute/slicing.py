@@ -3,6 +3,10 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from kernatomy.compute.device import to_host
+
 
 def neighbours(axis: int) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
     """The voxels that have a next one along this axis, and those next ones."""
@@ -13,3 +17,10 @@ def neighbours(axis: int) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
 def thinned(shape: Sequence[int]) -> tuple[slice, ...]:
     """Some 100,000 evenly spread voxels: enough for percentiles and shares."""
     return (slice(None, None, max(1, round((math.prod(shape) / 1e5) ** (1 / len(shape))))),) * len(shape)
+
+
+def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+    """The least box around a mask that is not empty, grown by `margin` steps where there is room."""
+    axes = range(mask.ndim)
+    spans = [np.flatnonzero(to_host(mask.any(tuple(other for other in axes if other != axis)))) for axis in axes]
+    return tuple(slice(max(span[0] - margin, 0), span[-1] + 1 + margin) for span in spans)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,6 +39,12 @@ class Image:
     def reversed(self) -> Image:
         """A view with the grid's axes in reverse order."""
         return self.transposed(range(self.grid.ndim)[::-1])
+
+    def upright(self) -> Image:
+        """A view whose axes run most nearly along +x, +y and +z, however the image was stored."""
+        direction, axes = self.grid.direction, range(self.grid.ndim)
+        order = max(itertools.permutations(axes), key=lambda columns: abs(direction[axes, columns]).sum())
+        return self.transposed(order)[tuple(slice(None, None, -1 if d < 0 else 1) for d in direction[axes, order])]
 
     def in_memory_order(self) -> Image:
         """A view whose last grid axis is the fastest in memory."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
+from kernatomy.compute.slicing import bounding_box
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
 from kernatomy.kernels.base import Kernel, Operator
@@ -123,10 +124,3 @@ class Centres:
 def component_tasks(box: Grid, xp: Any) -> list[slice | int]:
     """A field's components one at a time, for threads; but all at once where calls cost more than arithmetic."""
     return list(range(box.ndim)) if xp is np and box.size > _SMALL_BOX else [slice(None)]
-
-
-def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
-    """The least box around a mask that is not empty, grown by `margin` steps where there is room."""
-    axes = range(mask.ndim)
-    spans = [np.flatnonzero(to_host(mask.any(tuple(other for other in axes if other != axis)))) for axis in axes]
-    return tuple(slice(max(span[0] - margin, 0), span[-1] + 1 + margin) for span in spans)

@@ -1,18 +1,21 @@
 """The projection of a known field onto the span of a kernel at the field's points: `c = K⁻¹ f`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kernatomy.compute.diagonal import Diagonal
+from kernatomy.compute.threads import thread_map, use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
-from kernatomy.kernels.base import Kernel
+from kernatomy.kernels.base import Kernel, Operator
 
 MAX_DIRECT = 2**14  # centres; their Gram matrix takes 2 GiB
 _ENTRIES = 2**20  # of a Gram matrix that are worked out at once
 _ITERATIONS = 2000
+_WEAKEST = 1e-4  # of the greatest eigenvalue: below this the preconditioner would magnify round-off
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +65,25 @@ def _factor(field: Image, kernel: Kernel, values: np.ndarray) -> tuple[np.ndarra
 def _iterate(field: Image, kernel: Kernel, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from scipy.sparse.linalg import LinearOperator, minres
 
-    grid, operator = field.grid, kernel.operator(field.grid)
+    grid = field.grid
 
-    def apply(c: np.ndarray) -> np.ndarray:
-        return operator(c.reshape(grid.shape).astype(np.float32)).ravel().astype(float)
+    def flat(operator: Operator) -> Any:
+        def apply(c: np.ndarray) -> np.ndarray:
+            return operator(c.reshape(grid.shape).astype(np.float32)).ravel().astype(float)
 
-    gram: Any = LinearOperator((grid.size, grid.size), apply, dtype=float)
-    columns = [minres(gram, column, rtol=1e-8, maxiter=_ITERATIONS)[0] for column in values.T]
-    return np.stack(columns, 1), np.stack([apply(c) for c in columns], 1)
+        return LinearOperator((grid.size, grid.size), apply, dtype=float)
+
+    gram, near_inverse = flat(operator := kernel.operator(grid)), None
+    if isinstance(operator, Diagonal):  # on an endless lattice this would be the inverse itself
+        eigenvalues = np.maximum(operator.eigenvalues, _WEAKEST * operator.eigenvalues.max())
+        near_inverse = flat(replace(operator, eigenvalues=1 / eigenvalues))
+
+    def solve(column: np.ndarray) -> np.ndarray:
+        return minres(gram, column, rtol=1e-8, maxiter=_ITERATIONS, M=near_inverse)[0]
+
+    with use_threads(None):
+        c = np.stack(thread_map(solve, values.T), 1)
+        return c, np.stack([gram @ column for column in c.T], 1)
 
 
 def _slabs(rows: int, columns: int) -> list[slice]:

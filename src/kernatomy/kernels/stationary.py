@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from kernatomy.errors import InputError
 from kernatomy.kernels.base import Kernel
+from kernatomy.kernels.mixture import length
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Radial(Kernel):
         object.__setattr__(self, "radius", float(self.radius))  # a NumPy scalar would widen float32 arrays
 
     def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
-        return self.profile(np.linalg.norm(np.asarray(x, float)[:, None] - np.asarray(y, float), axis=-1))
+        axes = zip(np.asarray(x, float).T, np.asarray(y, float).T, strict=True)
+        return self.profile(length([a[:, None] - b for a, b in axes]))
 
     @property
     def support(self) -> float:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from kernatomy.compute.slicing import bounding_box
 from kernatomy.geometry.image import Image
-from kernatomy.kernels.centres import bounding_box
 
 _BELOW_AIR = -1500  # Hounsfield units
 _GAP = 250  # between such a value and the lowest of the others

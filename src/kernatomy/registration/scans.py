@@ -10,14 +10,13 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
-from kernatomy.compute.slicing import thinned
+from kernatomy.compute.slicing import bounding_box, thinned
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import background, resample
 from kernatomy.geometry.rescale import rescale, shrink
-from kernatomy.kernels.centres import bounding_box
 from kernatomy.registration.filling import fill
 from kernatomy.registration.padding import without_padding
 
@@ -81,7 +80,7 @@ def prepare(image: Image, mask: Image | None = None, window: tuple[float, float]
             raise InputError(f"{given.name} has shape {shape}; give a 2-D or 3-D image with one real value a voxel")
     if image.data.dtype == bool:
         image = Image(image.data.view(np.uint8), image.grid, image.name)
-    image, known = without_padding(_upright(image))
+    image, known = without_padding(image.upright().reversed())
     if image.data.dtype.kind == "f" and not (finite := np.isfinite(image.data)).all():
         known = finite if known is None else known & finite
     valid = known if mask is None else _chosen(mask, image, known)
@@ -105,7 +104,7 @@ def prepare(image: Image, mask: Image | None = None, window: tuple[float, float]
 
 def _chosen(mask: Image, image: Image, known: np.ndarray | None) -> np.ndarray:
     """The known voxels of `image` where `mask` is positive."""
-    mask = _upright(Image(mask.data > 0, mask.grid, mask.name))
+    mask = Image(mask.data > 0, mask.grid, mask.name).upright().reversed()
     chosen = mask.data if mask.grid.matches(image.grid) else resample(mask, None, image.grid).data
     chosen = chosen if known is None else chosen & known
     if not chosen.any():
@@ -121,13 +120,6 @@ def _span(image: Image, valid: np.ndarray | None, mask: Image | None) -> tuple[f
             return float(values.min()), float(values.max())
     state = "has no finite value" if not values.size else f"is constant within {mask.name}" if mask else "is constant"
     raise InputError(f"{image.name} {state}, so there is nothing in it to align")
-
-
-def _upright(image: Image) -> Image:
-    """A view whose axes run most nearly along +z, +y and +x, so that the order of storage has no effect."""
-    direction, ndim = image.grid.direction[::-1], image.grid.ndim
-    order = max(itertools.permutations(range(ndim)), key=lambda axes: abs(direction[range(ndim), axes]).sum())
-    return image.transposed(order)[tuple(slice(None, None, -1 if d < 0 else 1) for d in direction[range(ndim), order])]
 
 
 def _find_body(

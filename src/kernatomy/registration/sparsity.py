@@ -6,13 +6,14 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.diagonal import Diagonal
+from kernatomy.compute.slicing import bounding_box
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.kernels.base import Kernel
-from kernatomy.kernels.centres import Centres, bounding_box, component_tasks
+from kernatomy.kernels.centres import Centres, component_tasks
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.optimize.proximal import l1_proximal, repaired

@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
-from scipy.optimize import linear_sum_assignment
 
+from kernatomy.compute.slicing import bounding_box
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -62,13 +62,14 @@ def clean(parts: Sequence[Image]) -> Shape:
     A speck is a piece, joined by faces as heat flows, with under SPECK_SHARE of the voxels of its mask's largest.
     """
     union = np.logical_or.reduce([part.data for part in parts])
-    box = _box(union)
+    box = bounding_box(union)
     kept = np.zeros_like(union[box])
     for part in parts:
         pieces, _ = ndimage.label(part.data[box])
         sizes = np.bincount(pieces.ravel())[1:]
         kept |= np.append(False, sizes >= SPECK_SHARE * sizes.max())[pieces]
-    mask = _upright(Image(kept, parts[0].grid[box], parts[0].name)[_box(kept)])
+    view = Image(kept, parts[0].grid[box], parts[0].name)[bounding_box(kept)].upright()
+    mask = replace(view, data=view.data.copy())
     return Shape(mask, int(union[box].sum() - kept.sum()), ndimage.label(kept)[1])
 
 
@@ -93,15 +94,3 @@ def resample_mask(mask: Image, spacing: np.ndarray, blur: np.ndarray) -> Image:
     inside = level >= np.partition(level.ravel(), -count)[-count]
     grid = Grid(shape, spacing, mask.grid.to_world(start - margin), mask.grid.direction)
     return clean([Image(inside, grid, mask.name)]).mask
-
-
-def _box(mask: np.ndarray) -> tuple[slice, ...]:
-    used = [np.flatnonzero(mask.any(others)) for others in ((1, 2), (0, 2), (0, 1))]
-    return tuple(slice(along[0], along[-1] + 1) for along in used)
-
-
-def _upright(mask: Image) -> Image:
-    """The same voxels however the file stored them, in an array of their own."""
-    turned = mask.transposed(linear_sum_assignment(-abs(mask.grid.direction))[1])
-    turned = turned[tuple(slice(None, None, -1 if along < 0 else 1) for along in turned.grid.direction.diagonal())]
-    return Image(turned.data.copy(), turned.grid, turned.name)
