@@ -29,25 +29,12 @@ from benchmarks.sizes import SIZES
 
 _GREEDY = os.environ.get("GREEDY_PYTHON") or (importlib.util.find_spec("picsl_greedy") and sys.executable)
 _WORKER = [sys.executable, "-m", "benchmarks.worker"]
-_COLUMNS = (
-    "case",
-    "size",
-    "input",
-    "seconds",
-    "CPU s",
-    "peak MB",
-    "gain of core 2",
-    "peer",
-    "its seconds",
-    "its MB",
-    "speed-up",
-)
+_SHOWN = "small", "usual", "large"
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    cpu: float
     megabytes: float
     output: str
 
@@ -74,7 +61,7 @@ def launch(words: list[str], folder: Path, cores: int) -> Run:
         output.seek(0), errors.seek(0)
         if process.returncode:
             raise ChildProcessError(f"{' '.join(words)} ended with {process.returncode}:\n{errors.read()}")
-        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output.read())
+        return Run(seconds, usage.ru_maxrss * 1024 / 1e6, output.read())
 
 
 def measure(case: Case, side: str, folder: Path, cores: int, repeats: int) -> Run:
@@ -100,15 +87,26 @@ def _last_compiled() -> float:
     return max((path.stat().st_mtime for path in cache.rglob("*.nbi")), default=0)
 
 
-def row(case: Case, folder: Path, cores: int, repeats: int) -> list[str]:
-    size, ours = folder.name, measure(case, "work", folder, cores, repeats)
-    cells = [f"{ours.seconds:.3g}", f"{ours.cpu:.3g}", f"{ours.megabytes:.0f}", ""]
-    if case.scaling and size == "usual" and cores == 2:
-        cells[-1] = f"{measure(case, 'work', folder, 1, repeats).seconds / ours.seconds:.2f}"
-    if case.peer and size in ("tiny", *case.peer_sizes) and (_GREEDY or case.peer_name != "greedy"):
-        peer = measure(case, "peer", folder, cores, repeats)
-        cells += [case.peer_name, f"{peer.seconds:.3g}", f"{peer.megabytes:.0f}", f"{peer.seconds / ours.seconds:.1f}"]
-    return cells
+def row(case: Case, folders: list[Path], cores: int, repeats: int) -> list[str]:
+    """The table's line for a case, and one for its peer. A case that grows with nothing runs once."""
+    ours, peer, gain = [""] * len(folders), [""] * len(folders), ""
+    for column, folder in enumerate(folders):
+        if case.measure or column == 0:
+            ours[column] = _cell(run := measure(case, "work", folder, cores, repeats))
+        if case.peer and folder.name in case.peer_sizes and (_GREEDY or case.peer_name != "greedy"):
+            peer[column] = _cell(measure(case, "peer", folder, cores, repeats))
+        if case.scaling and folder.name == "usual" and cores > 1:
+            gain = f"{measure(case, 'work', folder, 1, repeats).seconds / run.seconds:.2f}"
+    lines = [[f"`{case.name}`", case.measure, *ours, gain]] + [[f"· {case.peer_name}", "", *peer, ""]] * any(peer)
+    return [_line(cells) for cells in lines]
+
+
+def _cell(run: Run) -> str:
+    return f"{float(f'{run.seconds:.3g}' if run.seconds >= 1 else f'{run.seconds:.2g}'):g} s, {run.megabytes:,.0f} MB"
+
+
+def _line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def hardware(cores: int) -> str:
@@ -119,15 +117,11 @@ def hardware(cores: int) -> str:
     return f"{cores} cores of {processor}, {memory:.0f} GB; Python {platform.python_version()}, {versions}"
 
 
-def _print_row(*cells: str) -> None:
-    print("|", " | ".join([*cells, *[""] * len(_COLUMNS)][: len(_COLUMNS)]), "|", flush=True)
-
-
 def main() -> int:
     names = ", ".join(case.name for case in CASES)
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__, epilog=f"The cases: {names}.")
     parser.add_argument("cases", nargs="*", default=["*"], help="names, or patterns such as 'apply*' (default: all)")
-    parser.add_argument("--size", action="append", choices=SIZES, help="repeatable (default: small and usual)")
+    parser.add_argument("--size", action="append", choices=SIZES, help="repeatable (default: small, usual and large)")
     parser.add_argument("--cores", type=int, default=2, help="(default: 2)")
     parser.add_argument("--repeats", type=int, default=1, help="report the fastest of this many runs (default: 1)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the inputs in this folder, for the next run")
@@ -138,29 +132,21 @@ def main() -> int:
         if not fnmatch.filter([case.name for case in CASES], pattern):
             parser.error(f"no case matches {pattern!r}; the cases are {names}")
     chosen = [case for case in CASES if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.cases)]
-    sizes, cores = options.size or ["small", "usual"], min(options.cores, len(os.sched_getaffinity(0)))
-    # A case that is asked for by its full name runs at any size.
-    plan = [
-        (case, size) for case in chosen for size in sizes if size in ("tiny", *case.sizes) or case.name in options.cases
-    ]
+    sizes, cores = options.size or _SHOWN, min(options.cores, len(os.sched_getaffinity(0)))
 
-    print(hardware(cores), end="\n\n")
-    _print_row(*_COLUMNS)
-    _print_row(*["---"] * len(_COLUMNS))
+    columns = ["case", "grows with", *sizes, "against one core"]
+    print(hardware(cores), "", _line(columns), _line(["---"] * len(columns)), sep="\n", flush=True)
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
         root = (options.keep or Path(scratch)).resolve()
-        warm_ups = [(case, "tiny") for case, _ in plan if callable(case.work)]
-        for size in SIZES:
-            if wanted := [case.name for case, at in plan + warm_ups if at == size]:
-                launch([*_WORKER, "prepare", *wanted], root / size, cores)
-        for case, size in plan:
+        for size in dict.fromkeys(["tiny", *sizes]):
+            launch([*_WORKER, "prepare", *(case.name for case in chosen)], root / size, cores)
+        for case in chosen:
             try:
-                cells = row(case, root / size, cores, options.repeats)
+                print(*row(case, [root / size for size in sizes], cores, options.repeats), sep="\n", flush=True)
             except ChildProcessError as error:
                 print(error, file=sys.stderr)
-                cells, failed = ["failed"], True
-            _print_row(f"`{case.name}`", size, SIZES[size].describe(case.measure), *cells)
+                failed = True
     return int(failed)
 
 

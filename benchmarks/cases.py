@@ -13,9 +13,8 @@ from benchmarks import peers
 
 Work = str | Callable[..., Callable[[], object]]
 
-# The sizes at which a case runs unless it is asked for by name. They keep each of the two runs to a few minutes.
-SMALL, USUAL, LARGE = ("small",), ("usual",), ("large",)
-MODEST, BIG, ALL = SMALL + USUAL, USUAL + LARGE, SMALL + USUAL + LARGE
+MODEST = "tiny", "small", "usual"  # for a peer that takes many minutes on large inputs
+ALL = *MODEST, "large"
 TIMES = [1, 3, 10, 30, 100, 300]
 
 
@@ -23,7 +22,6 @@ TIMES = [1, 3, 10, 30, 100, 300]
 class Case:
     name: str
     work: Work
-    sizes: tuple[str, ...] = ALL
     measure: str = "scan"  # the field of `Size` that it grows with
     peer_name: str = ""
     peer: Work | None = None
@@ -40,76 +38,98 @@ def _report(x):
     return partial(ka.write_report, result, ka.assess(result), "out/report.html")
 
 
-def _projection(x):
-    return partial(ka.project, x.transform().displacement(x.phantom().grid[::6, ::6, ::6]), ka.WendlandC2(40))
+def _series(x):
+    return partial(ka.register_series, x.image("fixed.nii"), [x.image("between.nii"), x.image("moving.nii")])
+
+
+def _mid_position(x):
+    result = x.registration()
+    return ka.Cycle(
+        x.image("fixed.nii"), (x.image("moving.nii"),), (result.transform,), (ka.assess(result),)
+    ).mid_position
+
+
+def _lattice(x):
+    return x.phantom().grid[::4, ::4, ::2]
 
 
 _PAIR, _APPLY, _ITK = "fixed.nii moving.nii", "apply transform.npz", "SimpleITK"
 
 # fmt: off
 CASES = [
-    Case("help", "--help", SMALL, ""),
-    Case("config", "config", SMALL, ""),
-    Case("demo", "demo -o out", USUAL, ""),
+    Case("help", "--help", ""),
+    Case("config", "config", ""),
+    Case("demo", "demo -o out", ""),
     Case("register", f"register {_PAIR} -o out --write field", scaling=True,
          **_beside("greedy", f"greedy {_PAIR} 100x100x50x10", MODEST)),
-    Case("register-all-outputs", f"register {_PAIR} -o out", BIG),
+    Case("register-all-outputs", f"register {_PAIR} -o out"),
     Case("register-fast", f"register {_PAIR} -o out --write field --preset fast",
          **_beside("greedy", f"greedy {_PAIR} 100x50x20x0", MODEST)),
-    Case("register-smooth", f"register {_PAIR} -o out --write field --preset smooth", USUAL),
-    Case("register-paper", f"register {_PAIR} -o out --write field --preset paper", SMALL),
-    Case("series", f"series {_PAIR} between.nii -o out", SMALL),
-    Case("batch", "batch pairs.csv -o out --write field", BIG, "pairs"),
-    Case("tune", "tune pairs.csv -o out --try radius=0.7,1", SMALL, "pairs"),
-    Case("table", "table popi --methods default", SMALL),
-    Case("apply-image", f"{_APPLY} moving.nii -o out/a.nii", scaling=True,
+    Case("register-smooth", f"register {_PAIR} -o out --write field --preset smooth"),
+    Case("register-paper", f"register {_PAIR} -o out --write field --preset paper"),
+    Case("series", f"series {_PAIR} between.nii -o out"),
+    Case("batch", "batch pairs.csv -o out --write field", "pairs"),
+    Case("tune", "tune pairs.csv -o out --try radius=0.7,1", "pairs"),
+    Case("table", "table popi --methods default"),
+    Case("apply-image", f"{_APPLY} moving.nii -o out/a.nii",
          **_beside(_ITK, "apply_image field.nii moving.nii out/a.nii")),
-    Case("apply-labels", f"{_APPLY} labels.nii -o out/a.nii.gz", BIG,
-         **_beside(_ITK, "apply_image field.nii labels.nii out/a.nii.gz sitkNearestNeighbor", MODEST)),
-    Case("apply-field", "apply field.nii moving.nii -o out/a.nii", USUAL),
-    Case("apply-inverse", f"{_APPLY} fixed.nii --inverse -o out/a.nii", BIG),
-    Case("apply-points", f"{_APPLY} points.csv -o out/a.csv", ALL, "points",
+    Case("apply-labels", f"{_APPLY} labels.nii -o out/a.nii.gz",
+         **_beside(_ITK, "apply_image field.nii labels.nii out/a.nii.gz sitkNearestNeighbor")),
+    Case("apply-field", "apply field.nii moving.nii -o out/a.nii"),
+    Case("apply-inverse", f"{_APPLY} fixed.nii --inverse -o out/a.nii"),
+    Case("apply-points", f"{_APPLY} points.csv -o out/a.csv", "points",
          **_beside(_ITK, "apply_points field.nii points.csv out/a.csv", MODEST)),
-    Case("apply-structures", f"{_APPLY} structures.dcm --onto series -o out/a.dcm", BIG),
-    Case("apply-dose", f"{_APPLY} dose.dcm --onto series -o out/a.dcm", USUAL),
-    Case("accumulate", "accumulate doses.csv --onto series -o out/a.dcm", BIG),
-    Case("evaluate", "evaluate transform.npz fixed.csv moving.csv", USUAL),
-    Case("export", "export transform.npz -o out/a.nii", BIG),
+    Case("apply-structures", f"{_APPLY} structures.dcm --onto series -o out/a.dcm"),
+    Case("apply-dose", f"{_APPLY} dose.dcm --onto series -o out/a.dcm"),
+    Case("accumulate", "accumulate doses.csv --onto series -o out/a.dcm"),
+    Case("evaluate", "evaluate transform.npz points.csv points.csv", "points"),
+    Case("export", "export transform.npz -o out/a.nii"),
     Case("convert", "convert series -o out/a.nii.gz", **_beside(_ITK, "convert series out/a.nii.gz")),
-    Case("describe", "describe mask.nii -o out", MODEST, "mask"),
-    Case("classify", "classify cohort.csv -o out", ALL, "subjects", scaling=True),
-    Case("predict", "predict model.npz cohort.csv -o out/a.csv", USUAL, "subjects"),
+    Case("describe", "describe mask.nii -o out", "mask"),
+    Case("classify", "classify cohort.csv -o out", "subjects"),
+    Case("predict", "predict model.npz cohort.csv -o out/a.csv", "subjects"),
 
-    Case("ka.register", lambda x: partial(ka.register, *x.pair()), USUAL, scaling=True),
-    Case("ka.register_series",
-         lambda x: partial(ka.register_series, x.image("fixed.nii"), [x.image("between.nii"), x.image("moving.nii")]),
-         SMALL),
-    Case("ka.assess", lambda x: partial(ka.assess, x.registration()), BIG),
-    Case("ka.write_report", _report, BIG),
-    Case("ka.resample", lambda x: partial(ka.resample, x.image("moving.nii"), x.transform(), x.phantom().grid), BIG,
+    Case("ka.register", lambda x: partial(ka.register, *x.pair()), scaling=True),
+    Case("ka.register_series", _series),
+    Case("Cycle.mid_position", _mid_position),
+    Case("ka.tune", lambda x: partial(ka.tune, x.tuning_cases(), {"radius": [0.7]}), "pairs"),
+    Case("ka.assess", lambda x: partial(ka.assess, x.registration())),
+    Case("ka.write_report", _report),
+    Case("ka.resample", lambda x: partial(ka.resample, x.image("moving.nii"), x.transform(), x.phantom().grid),
          scaling=True,
          **_beside(_ITK, lambda x: partial(
-             peers.resample, peers.read(x.need("moving.nii")), peers.read_field(x.need("field.nii"))), MODEST)),
-    Case("transform(points)", lambda x: partial(x.transform(), x.points()), BIG, "points",
+             peers.resample, peers.read(x.need("moving.nii")), peers.read_field(x.need("field.nii"))))),
+    Case("transform(points)", lambda x: partial(x.transform(), x.points()), "points",
          **_beside(_ITK, lambda x: partial(
              peers.map_points, peers.read_field(x.need("field.nii")), x.points()), MODEST)),
-    Case("ka.invert", lambda x: partial(ka.invert(x.transform()), x.points()), USUAL, "points"),
-    Case("jacobian_determinant", lambda x: partial(x.transform().jacobian_determinant, x.phantom().grid), BIG),
-    Case("ka.automatic_weights", lambda x: partial(ka.automatic_weights, x.image("fixed.nii")), BIG),
-    Case("ka.sample_motions",
-         lambda x: partial(ka.sample_motions, ka.WendlandC2(40), x.phantom().grid[::4, ::4, ::2]), BIG),
-    Case("ka.project", _projection, SMALL),
-    Case("ka.read_image", lambda x: partial(ka.read_image, x.need("moving.nii.gz")), BIG,
+    Case("transform.displacement", lambda x: partial(x.transform().displacement, x.phantom().grid)),
+    Case("transform.jacobian_determinant", lambda x: partial(x.transform().jacobian_determinant, x.phantom().grid)),
+    Case("ka.invert", lambda x: partial(ka.invert(x.transform()), x.points()), "points"),
+    Case("ka.landmark_errors",
+         lambda x: partial(ka.landmark_errors, x.transform(), ka.LandmarkPair(x.points(), x.points())), "points"),
+    Case("Phantom.image", lambda x: x.phantom().image),
+    Case("ka.automatic_weights", lambda x: partial(ka.automatic_weights, x.image("fixed.nii"))),
+    Case("ka.sample_motions", lambda x: partial(ka.sample_motions, ka.WendlandC2(40), _lattice(x))),
+    Case("ka.project",
+         lambda x: partial(ka.project, x.transform().displacement(_lattice(x)), ka.WendlandC0(40), direct=False)),
+    Case("ka.read_image", lambda x: partial(ka.read_image, x.need("moving.nii.gz")),
          **_beside(_ITK, lambda x: partial(peers.read, x.need("moving.nii.gz")))),
-    Case("ka.write_image", lambda x: partial(ka.write_image, x.image("moving.nii"), "out/a.nii.gz"), BIG,
-         **_beside(_ITK, lambda x: partial(peers.write, peers.read(x.need("moving.nii")), "out/a.nii.gz"), MODEST)),
-    Case("ka.autodiffusion", lambda x: partial(ka.autodiffusion, x.blob(x.size().mask), TIMES), ALL, "mask",
+    Case("ka.write_image", lambda x: partial(ka.write_image, x.image("moving.nii"), "out/a.nii.gz"),
+         **_beside(_ITK, lambda x: partial(peers.write, peers.read(x.need("moving.nii")), "out/a.nii.gz"))),
+    Case("ka.read_field", lambda x: partial(ka.read_field, x.need("field.nii")),
+         **_beside(_ITK, lambda x: partial(peers.read, x.need("field.nii")))),
+    Case("ka.write_field", lambda x: partial(ka.write_field, x.transform(), x.phantom().grid, "out/a.nii")),
+    Case("ka.read_transform", lambda x: partial(ka.read_transform, x.need("transform.npz"))),
+    Case("ka.write_transform", lambda x: partial(ka.write_transform, x.transform(), "out/a.npz")),
+    Case("ka.read_points", lambda x: partial(ka.read_points, x.need("points.csv")), "points"),
+    Case("ka.write_points", lambda x: partial(ka.write_points, x.points(), "out/a.csv"), "points"),
+    Case("ka.autodiffusion", lambda x: partial(ka.autodiffusion, x.blob(x.size().mask), TIMES), "mask",
          scaling=True,
          **_beside("eigsh, 100 modes", lambda x: partial(peers.eigen_heat, x.blob(x.size().mask), TIMES), MODEST)),
-    Case("ka.HeatDescriptor", lambda x: partial(ka.HeatDescriptor().fit_transform, x.masks()), USUAL, "subjects"),
+    Case("ka.HeatDescriptor", lambda x: partial(ka.HeatDescriptor().fit_transform, x.masks()), "subjects"),
     Case("ka.MultipleKernelClassifier",
-         lambda x: partial(ka.MultipleKernelClassifier().fit, *x.features(x.size().subjects, 11)), BIG, "subjects"),
-    Case("ka.fit_mkl", lambda x: partial(ka.fit_mkl, *x.grams()), BIG, "rows",
-         **_beside("a loop around SVC", lambda x: partial(peers.alternating_mkl, *x.grams()), MODEST)),
+         lambda x: partial(ka.MultipleKernelClassifier().fit, *x.features(x.size().subjects, 11)), "subjects"),
+    Case("ka.fit_mkl", lambda x: partial(ka.fit_mkl, *x.grams()), "rows",
+         **_beside("a loop around SVC", lambda x: partial(peers.alternating_mkl, *x.grams()))),
 ]
 # fmt: on

@@ -52,6 +52,11 @@ def points() -> np.ndarray:
     return (np.random.default_rng(0).random((size().points, 3)) - 0.5) * phantom().grid.extent
 
 
+def tuning_cases() -> list[ka.Case]:
+    chests = [ka.Phantom((120, 96), seed) for seed in range(size().pairs)]
+    return [ka.Case(chest.image(0), chest.image(0.5), chest.landmarks()) for chest in chests]
+
+
 def blob(voxels: int, seed: int = 0) -> np.ndarray:
     """A rounded mask of about this many voxels. Odd seeds have fine bumps."""
     from scipy.ndimage import gaussian_filter
@@ -138,12 +143,10 @@ def _landmarks() -> None:
 @_makes("pairs.csv")
 def _pairs() -> None:
     stems = {side: [f"slices/{side}{seed}" for seed in range(size().pairs)] for side in ("fixed", "moving")}
-    for seed, (fixed, moving) in enumerate(zip(*stems.values(), strict=True)):
-        chest = ka.Phantom((120, 96), seed)
-        marks = chest.landmarks()
-        for stem, phase, places in ((fixed, 0, marks.fixed), (moving, 0.5, marks.moving)):
-            ka.write_image(chest.image(phase), f"{stem}.nii")
-            ka.write_points(places, f"{stem}.csv")
+    for case, *names in zip(tuning_cases(), *stems.values(), strict=True):
+        for side, stem in zip(stems, names, strict=True):
+            ka.write_image(getattr(case, side), f"{stem}.nii")
+            ka.write_points(getattr(case.landmarks, side), f"{stem}.csv")
     endings = {"": ".nii", "_landmarks": ".csv"}
     columns = {side + kind: [stem + end for stem in stems[side]] for side in stems for kind, end in endings.items()}
     _write_table("pairs.csv", **columns)

@@ -12,11 +12,6 @@ class Size:
     subjects: int
     rows: int  # of each of 50 Gram matrices
 
-    def describe(self, measure: str) -> str:
-        if measure == "scan":
-            return " × ".join(map(str, self.scan))
-        return f"{getattr(self, measure):,} {measure.replace('mask', 'voxels')}" if measure else ""
-
 
 SIZES = {
     "tiny": Size((32, 32, 32), 100, 2, 400, 12, 30),

@@ -23,9 +23,9 @@ def timed(work: Work) -> dict[str, float]:
     with contextlib.chdir("../tiny"):
         work(inputs)()
     call = work(inputs)
-    wall, cpu = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
     call()
-    return {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+    return {"seconds": time.perf_counter() - started}
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
+import inspect
 import pkgutil
+import re
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import kernatomy as ka
 from kernatomy.cli import commands
 
 ROOT = Path(__file__).parents[1]
@@ -18,11 +21,8 @@ def test_a_command_and_a_function_are_timed_beside_their_peers():
     assert run.returncode == 0, run.stderr
     header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in run.stdout.splitlines()[2:])
     rows = [dict(zip(header, row, strict=True)) for row in rows]
-    assert [(row["case"], row["peer"]) for row in rows] == [
-        ("`convert`", "SimpleITK"),
-        ("`ka.read_image`", "SimpleITK"),
-    ]
-    assert all(float(row[column]) > 0 for row in rows for column in ("seconds", "peak MB", "its seconds"))
+    assert [row["case"] for row in rows] == ["`convert`", "· SimpleITK", "`ka.read_image`", "· SimpleITK"]
+    assert all(re.fullmatch(r"[\d.e-]+ s, [1-9][\d,]* MB", row["tiny"]) for row in rows)
 
 
 def test_an_unknown_case_is_refused():
@@ -31,8 +31,11 @@ def test_an_unknown_case_is_refused():
     assert "no case matches 'regsiter'" in run.stderr
 
 
-def test_every_command_has_a_case(monkeypatch):
+def test_every_command_and_public_function_has_a_case(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
     cases = runpy.run_module("benchmarks.cases")["CASES"]
     timed = {case.work.split()[0] for case in cases if isinstance(case.work, str)}
     assert timed >= {module.name for module in pkgutil.iter_modules(commands.__path__)}
+    functions = {name for name in ka.__all__ if inspect.isfunction(getattr(ka, name))}
+    wrappers = {"read_bare_image", "read_grid", "read_landmark_pair", "read_phases", "read_route", "write_transformix"}
+    assert {case.name for case in cases} >= {f"ka.{name}" for name in functions - wrappers}

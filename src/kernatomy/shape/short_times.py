@@ -16,7 +16,7 @@ MAX_STEPS = 100  # beyond this, single precision shows
 
 def short_times(operator: Laplacian, times: np.ndarray, tolerance: float) -> np.ndarray:
     """The diagonal of `exp(−tL)`, (cells, times)."""
-    radius, steps = _reach(operator, times.max(), tolerance)
+    radius, steps = reach(operator, times.max(), tolerance)
     low, high = operator.lowest, operator.highest
     orders = np.arange(3 * steps + 4)
     series = ive(orders[:, None], times * (high - low) / 2) * np.exp(-low * times)
@@ -37,7 +37,7 @@ def short_times(operator: Laplacian, times: np.ndarray, tolerance: float) -> np.
 
 def short_times_cost(operator: Laplacian, time: float, tolerance: float) -> float:
     """About the nanoseconds that `short_times` takes, up to `time`."""
-    radius, steps = _reach(operator, time, tolerance)
+    radius, steps = reach(operator, time, tolerance)
     if steps > MAX_STEPS:
         return np.inf
     ball = 4.2 * np.prod(radius / operator.spacing + 2)
@@ -45,7 +45,7 @@ def short_times_cost(operator: Laplacian, time: float, tolerance: float) -> floa
     return len(operator) * (0.35 * cells * (steps + 2) + 1.5 * steps**2)
 
 
-def _reach(operator: Laplacian, time: float, tolerance: float) -> tuple[float, int]:
+def reach(operator: Laplacian, time: float, tolerance: float) -> tuple[float, int]:
     """The radius in mm, and the number of steps, that meet the tolerance.
 
     Heat that goes out to r and comes back is damped by about `exp(−r²/t)`, and the Chebyshev series of `exp(−tL)`
