@@ -20,6 +20,17 @@ def test_resampling_is_linear_interpolation_that_continues_the_ends():
     )
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_large_arrays_in_slabs_give_the_plain_products(seed):
+    rng = np.random.default_rng(seed)
+    array = rng.random((1 + seed % 2, 70, 50, 60)) > 0.5
+    places = [np.linspace(-1, n, rng.integers(1, 2 * n)) for n in array.shape[1:]]
+    matrices = [line_matrix(n, at, rng.uniform(0, 3)) for n, at in zip(array.shape[1:], places, strict=True)]
+    matrices[seed % 3] = np.eye(array.shape[1 + seed % 3], dtype=np.float32)
+    expected = np.einsum("nabc,ia,jb,kc->nijk", array.astype(float), *matrices, optimize=True)
+    np.testing.assert_allclose(apply_matrices(array, matrices), expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_even_convolution_is_the_direct_one(seed):
     rng = np.random.default_rng(seed)

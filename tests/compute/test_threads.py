@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kernatomy.compute.threads import later, thread_count, thread_map, use_threads
+from kernatomy.compute.threads import later, shares, thread_count, thread_map, use_threads
 
 
 def nested(count):
@@ -36,3 +36,17 @@ def test_work_for_later_is_done_once_and_does_not_block_maps(threads):
         assert thread_map(lambda promise: promise(), promises) == [n * (n - 1) // 2 for n in range(20)]
         assert promises[3]() == 3
     assert sorted(calls) == list(range(20))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+@pytest.mark.parametrize(("count", "least"), [(0, 1), (1, 1), (999, 1), (999, 100), (10**7, 500)])
+def test_shares_cover_every_item_once_and_none_is_too_small(threads, count, least):
+    with use_threads(threads):
+        starts, ends = zip(*shares(count, least), strict=True)
+    assert (*starts, count) == (0, *ends)
+    assert all(end - start >= min(least, count) for start, end in zip(starts, ends, strict=True))
+
+
+def test_work_for_later_has_one_budget_whichever_thread_does_it():
+    with use_threads(8):
+        assert {later(thread_count)() for _ in range(200)} == {2}

@@ -24,6 +24,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
 _WORK_PER_TASK = 12_000  # elements; fewer are done sooner than a thread wakes
 
+# glibc returns freed memory to the system at once, until it has seen a large block freed. Without this one, every
+# slab's scratch arrays would be new pages, which take as long to clear as a loop takes to fill them.
+np.empty(30 * 2**20, np.uint8)
+
 _waiting: list[Callable[..., Any]] = []  # functions that numba has not been told of
 _telling = threading.Lock()
 

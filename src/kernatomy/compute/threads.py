@@ -70,8 +70,9 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 def shares(count: int, least: int) -> list[tuple[int, int]]:
     """Ranges that cover `count` items, for `thread_map`. They shrink towards `least`, so that threads end together."""
     threads, first, ranges = thread_count(), 0, []
+    least = max(least, count // (64 * threads))
     while threads > 1 and (rest := count - first) >= 2 * least:
-        ranges.append((first, first := first + max(rest // (2 * threads), least, count // (64 * threads))))
+        ranges.append((first, first := first + max(rest // (2 * threads), least)))
     return [*ranges, (first, count)]
 
 
@@ -84,8 +85,9 @@ def later(function: Callable[[], Result]) -> Callable[[], Result]:
         _budget.set(max(1, threads // 4))
         return function()
 
+    # Whichever thread runs it, it has the same budget, so that how its work is split does not depend on timing.
     future = _pool(os.getpid(), threads).submit(copy_context().run, run)
-    return cache(lambda: function() if future.cancel() else future.result())
+    return cache(lambda: copy_context().run(run) if future.cancel() else future.result())
 
 
 @lru_cache(1)

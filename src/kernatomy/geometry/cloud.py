@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from kernatomy.compute import warping
 from kernatomy.compute.device import namespace
 from kernatomy.compute.launch import lift, lift_matrix
+from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -85,6 +87,11 @@ class Cloud:
         values = image.data.reshape(-1, *image.data.shape[self.ndim :])[index]
         values[index < 0] = fill
         return values
+
+
+def for_slabs(work: Callable[[tuple[slice, ...]], None], grid: Grid, xp: Any = np) -> None:
+    """Call `work` on boxes that cover the grid: on threads, ones that fit the cache, and on a GPU the whole."""
+    thread_map(work, grid.slabs() if xp is np else grid.slabs(grid.size))
 
 
 def addressing(grid: Grid) -> tuple[Any, warping.Matrix]:

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from kernatomy.errors import InputError
 
+MAX_VOXELS = 2**30  # of an image; the loops address voxels with 32 bits
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Grid:
@@ -139,7 +141,7 @@ class Grid:
         """The grid of `array.T`."""
         return self.transposed(range(self.ndim)[::-1])
 
-    def slabs(self, voxels: int = 2**18) -> list[tuple[slice, ...]]:
+    def slabs(self, voxels: int = 2**17) -> list[tuple[slice, ...]]:
         """Boxes of about this many voxels that cover the grid in order, cut across its first axis."""
         rows = max(1, voxels * self.shape[0] // self.size)
         rest = (slice(None),) * (self.ndim - 1)

@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from kernatomy.compute import warping
 from kernatomy.compute.device import namespace, to_host
-from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
-from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.cloud import Cloud, for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 
@@ -78,7 +77,7 @@ class Partition:
         def fill(slab: tuple[slice, ...]) -> None:
             out[slab] = self.of(Cloud.of_grid(grid[slab], xp))
 
-        thread_map(fill, grid.slabs() if xp is np else grid.slabs(grid.size))
+        for_slabs(fill, grid, xp)
         return Image(out, grid, "the regions")
 
     def of(self, cloud: Cloud) -> np.ndarray:

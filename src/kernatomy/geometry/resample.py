@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
-from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.cloud import Cloud, for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Transform
@@ -45,7 +44,7 @@ def resample(
         found = cloud.read_nearest(source, outside) if nearest else cloud.read_linear(source, outside)
         out[slab] = found if nearest or dtype.kind == "f" else np.rint(found)
 
-    thread_map(fill_slab, grid.slabs())
+    for_slabs(fill_slab, grid)
     return Image(out, grid, image.name).reversed()
 
 

@@ -14,9 +14,8 @@ from numpy.typing import ArrayLike
 from kernatomy.compute import warping
 from kernatomy.compute.device import array_library, namespace, on_device, record_on_host, to_host
 from kernatomy.compute.launch import lift_matrix
-from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
-from kernatomy.geometry.cloud import Cloud
+from kernatomy.geometry.cloud import Cloud, for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
@@ -49,7 +48,14 @@ class Transform(ABC):
 
     def displacement(self, grid: Grid, device: str = "cpu") -> Image:
         """The field `T(x) − x` on a grid, as float32 (*shape, d). `device` works it out, and the host gets it."""
-        return Image(self.moved(grid.reversed(), device).vectors, grid.reversed(), "the field").reversed()
+        stored = grid.reversed()
+        out = np.moveaxis(np.empty((grid.ndim, *stored.shape), np.float32), 0, -1)
+
+        def fill(slab: tuple[slice, ...]) -> None:
+            out[slab] = self.moved(stored[slab], device).vectors
+
+        for_slabs(fill, stored, array_library(device))
+        return Image(out, stored, "the field").reversed()
 
     def jacobian_determinant(self, grid: Grid) -> Image:
         """The local ratio of moving to fixed volume on a grid. Where it is not positive, the transform folds."""
@@ -58,7 +64,7 @@ class Transform(ABC):
         def fill(slab: tuple[slice, ...]) -> None:
             out[slab] = determinant(self.differentiate(self._cloud(grid[slab])))
 
-        thread_map(fill, grid.slabs(2**16))
+        for_slabs(fill, grid)
         return Image(out, grid, "the Jacobian determinant")
 
     def moved(self, grid: Grid, device: str = "cpu") -> Cloud:

@@ -47,7 +47,7 @@ class Entry:
 
 
 def find_dataset(folder: Path) -> tuple[str, list[Entry]]:
-    """ "POPI" or "DIR-Lab", and the pairs that are there, at any depth."""
+    """The name of the set, POPI or DIR-Lab, and the pairs that are there, at any depth."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; unpack the download, and name its folder")
     files = sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
@@ -100,9 +100,8 @@ def _named(files: list[Path], pattern: str) -> dict[tuple[str, ...], Path]:
     """The files whose names match, by the pattern's groups."""
     found: dict[tuple[str, ...], Path] = {}
     for path in files:
-        if (match := re.fullmatch(pattern, path.name, re.IGNORECASE)) and found.setdefault(
-            match.groups(), path
-        ) != path:
+        match = re.fullmatch(pattern, path.name, re.IGNORECASE)
+        if match and found.setdefault(match.groups(), path) != path:
             raise InputError(f"{found[match.groups()]} and {path} are of the same phase; name a folder with one copy")
     return found
 

@@ -74,9 +74,8 @@ def _map_name(number: int, path: Path, structure: str) -> str:
 def _write_map(mask: Image, log_heat: np.ndarray, path: Path) -> None:
     data = np.zeros((*mask.grid.shape, log_heat.shape[1]), np.float32)
     data[mask.data] = np.exp(log_heat)
-    image = nibabel.Nifti1Image(
-        data, RAS @ mask.grid.affine
-    )  # times on the fourth axis, where viewers step through them
+    # Times lie on the fourth axis, where viewers step through them.
+    image = nibabel.Nifti1Image(data, RAS @ mask.grid.affine)
     image.header.set_xyzt_units("mm")
     path.parent.mkdir(exist_ok=True)
     nibabel.save(image, path)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from kernatomy.compute.device import array_library
 from kernatomy.compute.slicing import thinned
-from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Transform
@@ -62,10 +63,7 @@ def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool, device: 
                 file.seek(len(header) + index * volume_bytes + slab[0].start * (volume_bytes // stored.shape[0]))
                 file.write(component.data)
 
-    if device == "cpu":
-        thread_map(write_slab, stored.slabs())
-    else:
-        write_slab(stored.slabs(grid.size)[0])
+    for_slabs(write_slab, stored, array_library(device))
 
 
 def unmapped_share(transform: Transform, grid: Grid) -> float:

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.grid import MAX_VOXELS, Grid
 from kernatomy.geometry.image import Image
 
-MAX_VOXELS = 2**30
 MAX_BYTES = 8 * 2**30
 RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 """Turns LPS coordinates into RAS, and back."""

@@ -1,16 +1,14 @@
 """Kernels that let regions slide past each other."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
-from kernatomy.kernels.base import Kernel, Operator, Split
+from kernatomy.kernels.base import Kernel, Split
 
 
 @dataclass(frozen=True, init=False)
@@ -40,9 +38,6 @@ class RegionKernel(Kernel):
     @property
     def support(self) -> float:
         return self.kernel.support
-
-    def operator(self, lattice: Grid, xp: Any = np) -> Operator:
-        return self.split().operator(lattice, xp)
 
     def split(self) -> Split:
         if not self.coupling:

@@ -7,6 +7,7 @@ magnify noise: there the values stay as they are, and the window is wider and th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,7 +20,7 @@ from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.rescale import rescale
 from kernatomy.registration.normalisation import normalised
-from kernatomy.registration.pair import Pair, View
+from kernatomy.registration.pair import Pair, Promise, View
 from kernatomy.registration.scans import Scan
 
 _COARSE = 2.0  # the sample spacing, in units of the subject's size, from which the histogram is flattened
@@ -39,11 +40,8 @@ class EqualisedPair(Pair):
         fixed, moving = _equalised([pair.fixed, pair.moving])
         return cls(pair.fixed, pair.moving, fine, coarse=Pair(fixed, moving, pair.loss), coarse_from=_COARSE * unit)
 
-    def views(self, spacing: float) -> list[View]:
-        return self.coarse.views(spacing) if spacing >= self.coarse_from else super().views(spacing)
-
-    def expect(self, spacing: float) -> None:
-        self.coarse.expect(spacing) if spacing >= self.coarse_from else super().expect(spacing)
+    def promised(self, spacing: float, promise: Promise) -> list[Callable[[], View]]:
+        return Pair.promised(self.coarse if spacing >= self.coarse_from else self, spacing, promise)
 
 
 def _equalised(scans: list[Scan]) -> list[Scan]:

@@ -23,7 +23,7 @@ from kernatomy.registration.objective import ImageTerm
 from kernatomy.registration.pair import Pair
 from kernatomy.registration.plan import Step
 
-_THICKNESS = 0.6
+_THICKNESS = 0.6  # the power of its volume by which a sample of a thick slice counts for more
 
 Progress = Callable[[str, float], None]
 """Takes the present stage, and the share of the work that is done."""
@@ -83,7 +83,6 @@ def descend(problem: Problem) -> Solution:
     at_zero, spacing = term(problem.zero), float(grid.spacing.min())
     # The noisier the pair, the more the prior counts, as it would in a posterior.
     noise = float(at_zero[0]) / len(term.samples.voxels) / pair.loss.usual
-    # A sample of a thick slice stands for more tissue than the level's cube, and counts for more.
     noise *= min(1.0, (step.spacing or spacing) ** grid.ndim / grid.voxel_volume) ** _THICKNESS
     pending = [at_zero]
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.grid import MAX_VOXELS
 from kernatomy.geometry.image import Image
 from kernatomy.registration.settings import Settings
-
-MAX_VOXELS = 2**30  # the loops address voxels with 32 bits
 
 # Bytes, from measured peaks.
 _BASE = 250e6

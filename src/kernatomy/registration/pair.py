@@ -32,6 +32,9 @@ class View:
     features: np.ndarray  # (channels, *grid.shape)
 
 
+Promise = Callable[[Callable[[], View]], Callable[[], View]]
+
+
 @dataclass(frozen=True, eq=False)
 class Pair:
     fixed: Scan
@@ -45,13 +48,14 @@ class Pair:
 
     def views(self, spacing: float) -> list[View]:
         """The fixed and the moving scan's features, each on its grid of this spacing."""
-        return thread_map(lambda view: view(), self._promised(spacing, cache))
+        return thread_map(lambda view: view(), self.promised(spacing, cache))
 
     def expect(self, spacing: float) -> None:
         """Begin on these views with a spare thread. The coarse levels are too small to keep every thread busy."""
-        self._promised(spacing, later)
+        self.promised(spacing, later)
 
-    def _promised(self, spacing: float, promise: Callable[..., Callable[[], View]]) -> list[Callable[[], View]]:
+    def promised(self, spacing: float, promise: Promise) -> list[Callable[[], View]]:
+        """The views, each made once, at the time that the first `promise` for this spacing chooses."""
         scans = self.fixed, self.moving
         spacing = max(spacing, min(scan.image.grid.spacing.min() for scan in scans))
         if spacing not in self._views:

@@ -114,10 +114,8 @@ def register(
         else:
             summed = _solve(pair, settings, steps, start, initial, journal, settings.sliding and not given)
             motion = summed = sparsify(summed, pair, steps, tolerance) if tolerance else summed
-            found, counts = (
-                summed.regions,
-                [zero_counts(part, summed.regions, pair.fixed.body) for part in summed.levels],
-            )
+            found = summed.regions
+            counts = [zero_counts(part, found, pair.fixed.body) for part in summed.levels]
     pair = Pair(pair.fixed, pair.moving, pair.loss)  # without the features, which are large and cannot be pickled
     transform, found = Registered(record_on_host(motion), fixed.grid, moving.grid), record_on_host(found)
     seconds = time.perf_counter() - started

@@ -54,7 +54,7 @@ class Scan:
         box = self.whole.centred(np.ones(self.whole.ndim), self.whole.extent)
         return self.valid or Image(namespace(self.image.data).ones(box.shape, np.float32), box)
 
-    def shrunk(self, grid: Grid, softness: float = 0.5) -> np.ndarray:
+    def shrunk(self, grid: Grid) -> np.ndarray:
         """The values on a grid with the same axes, from the smallest halved copy that is still twice as fine."""
         source, step = self.image, 2 * self.image.grid.spacing.min()
         for octave in itertools.count():
@@ -64,12 +64,7 @@ class Scan:
                 half = source.grid.with_spacing(np.maximum(step, source.grid.spacing))
                 self._octaves[octave] = Image(shrink(source.data, source.grid, half), half)
             source, step = self._octaves[octave], 2 * step
-        return rescale(
-            source.data,
-            source.grid,
-            grid,
-            np.sqrt(np.maximum((softness * grid.spacing) ** 2 - (0.5 * source.grid.spacing) ** 2, 0)),
-        )
+        return shrink(source.data, source.grid, grid)
 
 
 def prepare(image: Image, mask: Image | None = None, window: tuple[float, float] | None = None, xp: Any = np) -> Scan:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
@@ -35,7 +35,7 @@ def write_registration(transform: Transform, grid: Grid, path: str | Path, fixed
         for axis, component in enumerate(transform.moved(stored[slab]).offsets):
             vectors[slab][..., axis] = component
 
-    thread_map(fill, stored.slabs())
+    for_slabs(fill, stored)
     deformation = item(
         ImagePositionPatient=decimals(grid.origin),
         ImageOrientationPatient=decimals(axes.T[:2]),
