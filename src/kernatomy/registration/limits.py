@@ -15,8 +15,8 @@ from kernatomy.registration.settings import Settings
 # Bytes, from measured peaks.
 _BASE = 250e6
 _PER_VOXEL = 8  # the float32 copies of a scan
-_PER_SAMPLE = 50  # the features of both scans, and the sorted samples
-_PER_MIND_SAMPLE = 170
+_PER_SAMPLE = 65  # the features of both scans, and the sorted samples
+_PER_MIND_SAMPLE = 185
 _PER_CENTRE = 500  # the solver's history and the padded FFTs
 
 
