@@ -7,9 +7,9 @@ import numpy as np
 from kernatomy.cli.terminal import warn
 from kernatomy.compute.threads import later
 from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import load_loops
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.resample import resample
-from kernatomy.geometry.transform import load_loops
 from kernatomy.io.boxes import overlap
 from kernatomy.io.images import check_image_name, read_grid, read_image, write_image
 from kernatomy.io.label_maps import looks_like_labels

@@ -11,8 +11,8 @@ from kernatomy.cli.registration_files import Outcome, file_names, hashed, replac
 from kernatomy.cli.registration_method import Method
 from kernatomy.compute.threads import later, thread_count, thread_map, use_threads
 from kernatomy.errors import InputError
+from kernatomy.geometry.cloud import load_loops
 from kernatomy.geometry.image import Image
-from kernatomy.geometry.transform import load_loops
 from kernatomy.io.atomic import refuse_overwrite, write_json
 from kernatomy.io.dicom.kinds import dicom_kind
 from kernatomy.io.images import read_image, read_phases

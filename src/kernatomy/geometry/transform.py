@@ -227,11 +227,6 @@ class Registered(Transform):
         return self.transform.differentiate(cloud)
 
 
-def load_loops() -> None:
-    """The first loop to run imports and starts numba. A spare thread can do that during other work."""
-    Affine(np.eye(4)).moved(Grid((1, 1, 1)))
-
-
 def determinant(m: np.ndarray) -> np.ndarray:
     """Of matrices (..., 2, 2) or (..., 3, 3). Written out, as LAPACK is ten times slower on matrices this small."""
 

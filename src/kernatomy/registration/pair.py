@@ -81,8 +81,9 @@ class Pair:
     def image_term(self, spacing: float, lattice: Grid, motion: Deformation) -> ImageTerm:
         """The loss as a function of what is added to `motion` at the lattice's centres."""
         fixed, moving = self.views(spacing)
-        unused = later(lambda: (~self.usable(fixed.grid, motion)).view(np.uint8) * np.uint8(UNUSED))
-        owners = motion.regions.on(fixed.grid).data | unused() if motion.regions.count > 1 else unused()
+        owners = (~self.usable(fixed.grid, motion)).view(np.uint8) * np.uint8(UNUSED)
+        if motion.regions.count > 1:
+            owners |= motion.regions.on(fixed.grid).data
         samples = Samples.sort(Image(owners, fixed.grid), motion.regions.count, lattice)
         if not len(samples.voxels):
             raise InputError(f"{self.fixed.image.name} and {self.moving.image.name} do not overlap")

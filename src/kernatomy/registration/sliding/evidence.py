@@ -6,7 +6,7 @@ import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
-from kernatomy.compute.threads import thread_map
+from kernatomy.compute.threads import later, thread_map
 from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -50,14 +50,19 @@ def fit_of(pair: Pair, motion: Deformation, spacing: float) -> Fit:
 
 def region_scores(pair: Pair, motion: Deformation, fit: Fit, unit: float) -> tuple[Grid, np.ndarray]:
     """How well each region's motion suits the surroundings of each voxel, on the grid of the next partition."""
-    xp, source, losses, target = namespace(fit.losses), fit.grid, fit.losses, pair.grid(_SPACING * unit)
-    labels = motion.regions.on(source).data
-    own = xp.take_along_axis(losses, labels[None], 0)[0]
-    average = EdgeAwareAverage(pair.fixed, source, fit.use, target, _REACH * unit)
-    savings = [xp.nan_to_num(own - loss) + np.float32(_PULL) * (labels == p) for p, loss in enumerate(losses)]
-    scores = xp.stack([xp.zeros(target.shape, np.float32), *[average(saving - savings[0]) for saving in savings[1:]]])
+    xp, target, labels = namespace(fit.losses), pair.grid(_SPACING * unit), motion.regions.on(fit.grid).data
+
+    def savings() -> list[np.ndarray]:
+        """What each other region would save a sample, beyond what the first would."""
+        own = xp.take_along_axis(fit.losses, labels[None], 0)[0]
+        saved = [xp.nan_to_num(own - loss) + np.float32(_PULL) * (labels == p) for p, loss in enumerate(fit.losses)]
+        return [other - saved[0] for other in saved[1:]]
+
+    evidence = later(savings)
+    average = EdgeAwareAverage(pair.fixed, fit.grid, fit.use, target, _REACH * unit)
+    scores = xp.stack([xp.zeros(target.shape, np.float32), *map(average, evidence())])
     # Outside the body there is no evidence, and the present regions stand.
-    present = xp.stack([motion.regions.labels == p for p in range(len(losses))])
+    present = xp.stack([motion.regions.labels == p for p in range(len(scores))])
     scores += rescale(present, motion.regions.grid, target) * (_PULL / 5)
     return target, scores
 
