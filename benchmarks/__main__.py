@@ -9,7 +9,6 @@ greedy runs if this Python, or the one that GREEDY_PYTHON names, has the package
 import argparse
 import fnmatch
 import importlib.util
-import json
 import os
 import platform
 import re
@@ -78,7 +77,7 @@ def measure(case: Case, side: str, folder: Path, cores: int, repeats: int) -> Ru
     if _last_compiled() != before:
         runs[0] = launch(words, folder, cores)
     if callable(work):
-        runs = [replace(run, **json.loads(run.output)) for run in runs]
+        runs = [replace(run, seconds=float(run.output)) for run in runs]
     return min(runs, key=lambda run: run.seconds)
 
 
@@ -97,8 +96,8 @@ def row(case: Case, folders: list[Path], cores: int, repeats: int) -> list[str]:
             peer[column] = _cell(measure(case, "peer", folder, cores, repeats))
         if case.scaling and folder.name == "usual" and cores > 1:
             gain = f"{measure(case, 'work', folder, 1, repeats).seconds / run.seconds:.2f}"
-    lines = [[f"`{case.name}`", case.measure, *ours, gain]] + [[f"· {case.peer_name}", "", *peer, ""]] * any(peer)
-    return [_line(cells) for cells in lines]
+    own = _line([f"`{case.name}`", case.measure, *ours, gain])
+    return [own, _line([f"· {case.peer_name}", "", *peer, ""])] if any(peer) else [own]
 
 
 def _cell(run: Run) -> str:

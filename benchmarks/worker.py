@@ -1,7 +1,6 @@
 """What the runner starts in a size's folder: `prepare CASE...`, or `work CASE` or `peer CASE` to time one call."""
 
 import contextlib
-import json
 import sys
 import time
 
@@ -17,7 +16,7 @@ def prepare(work: Work | None) -> None:
             inputs.need(word)
 
 
-def timed(work: Work) -> dict[str, float]:
+def seconds(work: Work) -> float:
     """The time of a call, after one on tiny inputs has paid for imports and for loading compiled code."""
     assert callable(work)
     with contextlib.chdir("../tiny"):
@@ -25,7 +24,7 @@ def timed(work: Work) -> dict[str, float]:
     call = work(inputs)
     started = time.perf_counter()
     call()
-    return {"seconds": time.perf_counter() - started}
+    return time.perf_counter() - started
 
 
 if __name__ == "__main__":
@@ -35,4 +34,4 @@ if __name__ == "__main__":
             prepare(case.work)
             prepare(case.peer)
         else:
-            print(json.dumps(timed(getattr(case, action))))
+            print(seconds(getattr(case, action)))

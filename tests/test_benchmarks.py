@@ -22,7 +22,8 @@ def test_a_command_and_a_function_are_timed_beside_their_peers():
     header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in run.stdout.splitlines()[2:])
     rows = [dict(zip(header, row, strict=True)) for row in rows]
     assert [row["case"] for row in rows] == ["`convert`", "· SimpleITK", "`ka.read_image`", "· SimpleITK"]
-    assert all(re.fullmatch(r"[\d.e-]+ s, [1-9][\d,]* MB", row["tiny"]) for row in rows)
+    cells = [re.fullmatch(r"([\d.e-]+) s, [1-9][\d,]* MB", row["tiny"]) for row in rows]
+    assert all(cell and float(cell[1]) > 0 for cell in cells)
 
 
 def test_an_unknown_case_is_refused():

@@ -49,6 +49,26 @@ def locate(shape: Shape, x: Any, y: Any, z: Any) -> tuple[Any, Vector]:
 
 
 @inlined
+def _in_voxel(share: Any, count: int) -> Any:
+    return (share >= np.float32(-0.5)) & (share <= np.float32(min(count, 2) - 0.5))
+
+
+@inlined
+def in_image(place: Vector, shape: Shape) -> Any:
+    """Whether a located point lies in a voxel. NaN does not."""
+    return _in_voxel(place[0], shape[0]) & _in_voxel(place[1], shape[1]) & _in_voxel(place[2], shape[2])
+
+
+@inlined
+def nearest(shape: Shape, first: Any, place: Vector) -> Any:
+    """The flat index of the voxel that holds a located point, or −1."""
+    voxel: Any = np.int64(first)
+    for axis, stride in enumerate((shape[1] * shape[2], shape[2], np.int64(1))):
+        voxel += stride if (place[axis] >= 0.5) & (shape[axis] > 1) else 0
+    return voxel if in_image(place, shape) else -1
+
+
+@inlined
 def corners(flat: np.ndarray, shape: Shape, first: Any) -> tuple[Any, ...]:
     """A cell's eight values, last axis fastest. An axis of one voxel repeats it."""
     a = shape[1] * shape[2] if shape[0] > 1 else 0

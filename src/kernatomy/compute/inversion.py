@@ -14,6 +14,7 @@ from kernatomy.compute.interpolation import (
     clamped,
     corners,
     locate,
+    nearest,
     region_at,
     slopes,
     trilinear,
@@ -135,10 +136,10 @@ def retreat(
         if attempt == pieces:
             starts, box, to_box = seeds
             a, b, c = affine(to_box, target[0], target[1], target[2])
-            if not (-0.5 <= a <= box[0] - 0.5 and -0.5 <= b <= box[1] - 0.5 and -0.5 <= c <= box[2] - 0.5):
+            cell, place = locate(box, a, b, c)
+            at = 4 * nearest(box, cell, place)
+            if at < 0:
                 break
-            row = min(int(a + 0.5), box[0] - 1) * box[1] + min(int(b + 0.5), box[1] - 1)
-            at = 4 * (row * box[2] + min(int(c + 0.5), box[2] - 1))
             region, start = int(starts[at]), (starts[at + 1], starts[at + 2], starts[at + 3])
             if region < 0:
                 break

@@ -17,7 +17,9 @@ from kernatomy.compute.interpolation import (
     affine,
     clamped,
     corners,
+    in_image,
     locate,
+    nearest,
     region_at,
     slopes,
     trilinear,
@@ -40,17 +42,6 @@ def _found(location: Location, n: int) -> tuple[Any, Vector, Shape]:
     cells, places, shape = location
     at = np.uint64(n)
     return np.int64(cells[at]), (places[0, at], places[1, at], places[2, at]), shape
-
-
-@inlined
-def _in_voxel(share: Any, count: int) -> Any:
-    return (share >= np.float32(-0.5)) & (share <= np.float32(min(count, 2) - 0.5))
-
-
-@inlined
-def _in_image(place: Vector, shape: Shape) -> Any:
-    """NaN is not."""
-    return _in_voxel(place[0], shape[0]) & _in_voxel(place[1], shape[1]) & _in_voxel(place[2], shape[2])
 
 
 @inlined
@@ -114,14 +105,11 @@ def read_linear(_i: int, _j: int, n: int, location: Location, image: np.ndarray,
     """Interpolate the image. A point outside it gets `fill`, or the value at the nearest edge if that is infinite."""
     cell, place, shape = _found(location, n)
     out[np.uint64(n)] = trilinear(corners(image, shape, cell), clamped(place))
-    if not ((fill == np.inf) | _in_image(place, shape)):
+    if not ((fill == np.inf) | in_image(place, shape)):
         out[np.uint64(n)] = fill
 
 
 @Loop
 def find_nearest(_i: int, _j: int, n: int, location: Location, out: np.ndarray) -> None:
-    """The flat index of the voxel that holds each point, or −1."""
     cell, place, shape = _found(location, n)
-    for axis, stride in enumerate((shape[1] * shape[2], shape[2], np.int64(1))):
-        cell += stride if (place[axis] >= 0.5) & (shape[axis] > 1) else 0
-    out[np.uint64(n)] = cell if _in_image(place, shape) else -1
+    out[np.uint64(n)] = nearest(shape, cell, place)

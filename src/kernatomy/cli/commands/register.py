@@ -50,7 +50,7 @@ def command(
     fixed_mask: Path | None,
     regions: Path | None,
     moving_mask: Path | None,
-    phase: tuple[Path, ...] | None,
+    phase: tuple[Path, ...],
     threads: int | None,
     **how: Any,
 ) -> None:
@@ -63,7 +63,7 @@ def command(
     files = {role: path for role, path in named.items() if path}
     for roles, paths in zip(SCORING, (landmarks, labels), strict=True):
         files.update(zip(roles, paths or (), strict=False))
-    job = Job(files, method, write, units, phase or ())
+    job = Job(files, method, write, units, phase)
     with progress_bar() as progress:
         record = run_job(job, output, threads, progress)
     print(*summary_lines(record, output), sep="\n")
