@@ -89,7 +89,7 @@ def grams() -> tuple[np.ndarray, np.ndarray]:
 
 
 def _write_table(path: str, **columns: object) -> None:
-    from kernatomy.io.tables import write_table
+    from kernatomy.io.tables.table import write_table
 
     write_table(columns, path)
 

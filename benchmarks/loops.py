@@ -18,12 +18,12 @@ from benchmarks.sizes import SIZES
 from kernatomy.cli.process import own_process
 from kernatomy.compute.separable import smooth
 from kernatomy.compute.threads import use_threads
-from kernatomy.learning.loops import quadratic_forms
+from kernatomy.learning.mkl.loops import quadratic_forms
 from kernatomy.optimize.lbfgs import lbfgs
-from kernatomy.shape import short_times
-from kernatomy.shape.lanes import LANES
-from kernatomy.shape.laplacian import laplacian
-from kernatomy.shape.loops import chebyshev_filter
+from kernatomy.shape.heat import short_times
+from kernatomy.shape.heat.lanes import LANES
+from kernatomy.shape.heat.laplacian import laplacian
+from kernatomy.shape.heat.loops import chebyshev_filter
 
 RANDOM = np.random.default_rng(0)
 

@@ -70,7 +70,7 @@ def eigen_heat(mask, times, modes=100):
     import numpy as np
     from scipy.sparse.linalg import eigsh
 
-    from kernatomy.shape.laplacian import laplacian
+    from kernatomy.shape.heat.laplacian import laplacian
 
     rates, vectors = eigsh(laplacian(mask, np.ones(3)).matrix.tocsc(), modes, sigma=-0.01)
     return vectors**2 @ np.exp(-np.outer(rates, times))

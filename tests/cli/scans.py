@@ -5,9 +5,9 @@ import subprocess
 import sys
 import time
 
-from kernatomy.io.images import write_image
-from kernatomy.io.tables import write_table
-from kernatomy.registration.phantom import Phantom
+from kernatomy.io.images.formats import write_image
+from kernatomy.io.tables.table import write_table
+from kernatomy.synthetic.phantom import Phantom
 
 PHANTOM = Phantom((96, 76))
 

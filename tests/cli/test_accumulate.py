@@ -6,7 +6,7 @@ import pytest
 
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.images import read_image
+from kernatomy.io.images.formats import read_image
 from tests.io.samples import (
     AXIAL,
     TILT,

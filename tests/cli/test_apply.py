@@ -4,9 +4,9 @@ import SimpleITK as sitk
 
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.fields import write_field
-from kernatomy.io.images import read_image, write_image
-from kernatomy.io.points import read_points, write_points
+from kernatomy.io.images.formats import read_image, write_image
+from kernatomy.io.points.formats import read_points, write_points
+from kernatomy.io.transforms.fields import write_field
 from tests.io.samples import GRIDS, OBLIQUE, affine, noise, refusal, run, saved, wave
 
 CUBE = Grid((20, 20, 20), 2, -19)

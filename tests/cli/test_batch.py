@@ -7,7 +7,7 @@ import pytest
 from distributed import LocalCluster
 
 import kernatomy as ka
-from kernatomy.cli import batch_job
+from kernatomy.workflows.registration import batch as batch_job
 from tests.cli.scans import PHANTOM, record, wait_until_writing, write_landmarks, write_pair
 from tests.io.samples import refusal, run
 

@@ -7,10 +7,10 @@ import pytest
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Deformation
-from kernatomy.io.fields import write_field
-from kernatomy.io.images import write_image
-from kernatomy.io.tables import read_table
-from kernatomy.registration.landmarks import LandmarkPair, landmark_errors
+from kernatomy.io.images.formats import write_image
+from kernatomy.io.tables.table import read_table
+from kernatomy.io.transforms.fields import write_field
+from kernatomy.registration.quality.landmarks import LandmarkPair, landmark_errors
 from tests.io.samples import affine, noise, refusal, run, saved
 
 GRID = Grid((30, 30, 30), (1, 1, 2.5))

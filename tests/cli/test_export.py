@@ -10,8 +10,8 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Deformation
 from kernatomy.io.dicom.objects import read_scan
 from kernatomy.io.dicom.spatial import write_registration
-from kernatomy.io.fields import read_field
-from kernatomy.io.routes import read_route
+from kernatomy.io.transforms.chains import read_route
+from kernatomy.io.transforms.fields import read_field
 from tests.io.samples import GRIDS, OBLIQUE, affine, dataset, refusal, run, saved, short, two_scans, wave
 
 

@@ -7,9 +7,9 @@ import SimpleITK as sitk
 
 import kernatomy as ka
 from kernatomy.io.dicom.spatial import read_registration
-from kernatomy.io.fields import read_field
-from kernatomy.io.transforms import read_transform
-from kernatomy.registration.phantom import Phantom
+from kernatomy.io.transforms.fields import read_field
+from kernatomy.io.transforms.saved import read_transform
+from kernatomy.synthetic.phantom import Phantom
 from tests.cli.scans import PHANTOM, contents, record, start, wait_until_writing, write_landmarks, write_pair
 from tests.io.samples import refusal, run, write_series
 

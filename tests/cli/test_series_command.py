@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import kernatomy as ka
-from kernatomy.io.transforms import read_transform
-from kernatomy.registration.phantom import Phantom
+from kernatomy.io.transforms.saved import read_transform
+from kernatomy.synthetic.phantom import Phantom
 from tests.cli.scans import PHANTOM, contents, record, write_pair
 from tests.io.samples import refusal, run
 

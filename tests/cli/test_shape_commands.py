@@ -12,10 +12,10 @@ from distributed.diagnostics.plugin import SchedulerPlugin
 
 import kernatomy as ka
 from kernatomy.cli.app import main
-from kernatomy.cli.demo_cohort import write_demo_cohort
-from kernatomy.io.archive import read_archive, write_archive
+from kernatomy.io.files.archive import read_archive, write_archive
 from kernatomy.io.model import read_model
 from kernatomy.learning.grams import Table
+from kernatomy.synthetic.cohort import write_demo_cohort
 
 QUICK = [
     "--scales",

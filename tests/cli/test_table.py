@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kernatomy.cli import table_job
 from kernatomy.geometry.grid import Grid
 from kernatomy.io import datasets
-from kernatomy.io.images import write_image
-from kernatomy.io.points import write_points
-from kernatomy.registration.phantom import Phantom
+from kernatomy.io.images.formats import write_image
+from kernatomy.io.points.formats import write_points
+from kernatomy.synthetic.phantom import Phantom
+from kernatomy.workflows.registration import paper_table as table_job
 from tests.io.samples import refusal, run
 
 CHEST = Phantom((36, 27, 28), sliding=False)

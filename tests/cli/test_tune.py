@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from kernatomy.io.config import read_config
-from kernatomy.io.images import write_image
-from kernatomy.io.points import write_points
-from kernatomy.io.tables import read_table
-from kernatomy.registration.phantom import Phantom
+from kernatomy.io.images.formats import write_image
+from kernatomy.io.points.formats import write_points
+from kernatomy.io.tables.table import read_table
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.tuning import Case
+from kernatomy.synthetic.phantom import Phantom
 from tests.io.samples import refusal, run
 
 CHESTS = [Phantom((60, 48), seed, sliding=False) for seed in range(3)]

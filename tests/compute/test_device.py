@@ -140,7 +140,7 @@ CASES = {
 def test_a_registration_stays_on_the_device_and_agrees_with_the_cpu(launches, case):
     images, points = (PHANTOM.image(0), PHANTOM.image(0.5)), PHANTOM.landmarks().fixed
     cpu, cuda = (ka.register(*images, device=device, **CASES[case]) for device in ("cpu", "cuda"))
-    assert ("kernatomy.compute.matching", "compare_cell") in launches
+    assert ("kernatomy.compute.loops.matching", "compare_cell") in launches
     assert np.linalg.norm(cuda.transform(points) - cpu.transform(points), axis=1).mean() < 0.1
     assert ka.assess(cuda).verdict == ka.assess(cpu).verdict
 
@@ -157,7 +157,7 @@ def test_the_command_works_out_the_field_on_the_device(launches, tmp_path):
         ka.write_image(PHANTOM.image(phase), tmp_path / name)
     scans = [str(tmp_path / "fixed.nii"), str(tmp_path / "moving.nii")]
     assert main(["register", *scans, "-o", str(tmp_path), "--device", "cuda", "--write", "field,inverse"]) == 0
-    assert launches["kernatomy.compute.warping", "add_field"][0] == (1, 1, PHANTOM.grid.size)
+    assert launches["kernatomy.compute.loops.warping", "add_field"][0] == (1, 1, PHANTOM.grid.size)
     transform = ka.read_transform(tmp_path / "transform.npz")
     written = ka.read_field(tmp_path / "field.nii").data
     np.testing.assert_allclose(written, transform.displacement(PHANTOM.grid).data, atol=1e-4)

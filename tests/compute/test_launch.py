@@ -26,7 +26,7 @@ def test_each_element_of_the_box_is_visited_once_and_none_beyond(shape, cost, th
 
 def test_numba_is_imported_when_the_loops_are_loaded_and_no_sooner():
     code = (
-        "import sys; import kernatomy.cli.registration_job as job; assert 'numba' not in sys.modules; "
+        "import sys; import kernatomy.workflows.registration.pair as job; assert 'numba' not in sys.modules; "
         "job.load_loops(); assert 'numba' in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,7 +11,7 @@ from kernatomy.cli.app import main
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Affine, Deformation, Registered
-from kernatomy.io.transforms import write_transform
+from kernatomy.io.transforms.saved import write_transform
 
 TILT = Rotation.from_euler("xyz", [12, -20, 31], degrees=True).as_matrix()
 GRIDS = {

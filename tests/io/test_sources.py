@@ -2,7 +2,7 @@ import nibabel
 import numpy as np
 import pytest
 
-from kernatomy.io.images import write_image
+from kernatomy.io.images.formats import write_image
 from kernatomy.io.sources import source_files
 from tests.io.samples import OBLIQUE, noise, write_series
 

@@ -8,7 +8,7 @@ from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered
-from kernatomy.io.transforms import read_transform, write_transform
+from kernatomy.io.transforms.saved import read_transform, write_transform
 from kernatomy.kernels.centres import Centres
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.regions import RegionKernel

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
-from kernatomy.learning import metrics
-from kernatomy.learning.folds import stratified_folds
 from kernatomy.learning.grams import Block, Scaling, Table
+from kernatomy.learning.statistics import metrics
+from kernatomy.learning.statistics.folds import stratified_folds
 from kernatomy.learning.training import COSTS, Method
 from kernatomy.learning.validation import Outcome, compare, cross_validate, plan_folds
 

@@ -8,8 +8,8 @@ import pytest
 
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
-from kernatomy.io.images import read_image, write_image
-from kernatomy.io.routes import read_route
+from kernatomy.io.images.formats import read_image, write_image
+from kernatomy.io.transforms.chains import read_route
 from tests.io.samples import GRIDS, OBLIQUE, noise, run, saved, wave
 
 

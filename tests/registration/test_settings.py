@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kernatomy as ka
-from kernatomy.registration.phantom import Phantom
+from kernatomy.synthetic.phantom import Phantom
 
 PHANTOM = Phantom((96, 76), sliding=False, descent=12)
 FIXED, MOVING = PHANTOM.image(0), PHANTOM.image(0.5)

@@ -6,10 +6,10 @@ import PIL.Image
 import pytest
 
 import kernatomy as ka
-from kernatomy.registration.phantom import Phantom
-from kernatomy.registration.quality import assess
-from kernatomy.report.planes import planes
-from kernatomy.report.registration_report import write_report
+from kernatomy.registration.quality.assessment import assess
+from kernatomy.report.registration.planes import planes
+from kernatomy.report.registration.report import write_report
+from kernatomy.synthetic.phantom import Phantom
 
 HOSTILE = "<script>alert(1)</script>"
 PHANTOM = Phantom((40, 30, 32))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from kernatomy import Grid, Image
-from kernatomy.shape.cohort import Cohort
 from kernatomy.shape.masks import clean
+from kernatomy.shape.study.cohort import Cohort
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from kernatomy import Grid, Image
+from kernatomy.shape.descriptors.protocol import HeatOptions, Protocol
 from kernatomy.shape.masks import as_mask, clean, resample_mask
-from kernatomy.shape.protocol import HeatOptions, Protocol
 
 
 def test_specks_are_dropped_and_counted_and_real_pieces_kept():

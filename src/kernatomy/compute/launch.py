@@ -46,7 +46,7 @@ def prepared(driver: Function, body: Callable[..., None]) -> Function:
         while _waiting:
             register_jitable(forceinline=True, **_OPTIONS)(_waiting.pop())
     # numba files its cache under the name, and watches only the driver's source. The stamp covers the others.
-    sources = Path(inspect.getfile(body)), Path(__file__).with_name("interpolation.py"), Path(__file__)
+    sources = Path(inspect.getfile(body)), Path(__file__).with_name("loops") / "interpolation.py", Path(__file__)
     driver.__qualname__ = f"{body.__name__}_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
     return driver
 

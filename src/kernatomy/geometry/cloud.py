@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernatomy.compute import warping
 from kernatomy.compute.device import namespace
 from kernatomy.compute.launch import lift, lift_matrix
+from kernatomy.compute.loops import warping
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid

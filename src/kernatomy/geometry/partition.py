@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernatomy.compute import warping
 from kernatomy.compute.device import namespace, to_host
+from kernatomy.compute.loops import warping
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud, for_slabs
 from kernatomy.geometry.grid import Grid

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernatomy.compute import warping
 from kernatomy.compute.device import array_library, namespace, on_device, record_on_host, to_host
 from kernatomy.compute.launch import lift_matrix
+from kernatomy.compute.loops import warping
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud, for_slabs
 from kernatomy.geometry.grid import Grid

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kernatomy.errors import InputError
-from kernatomy.io.atomic import atomic_path
+from kernatomy.io.files.atomic import atomic_path
 from kernatomy.registration.settings import Settings, preset_text
 
 

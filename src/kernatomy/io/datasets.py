@@ -9,10 +9,10 @@ from pathlib import Path
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.bare import read_bare_image
-from kernatomy.io.images import read_grid, read_image
-from kernatomy.io.points import read_landmark_pair
-from kernatomy.registration.landmarks import LandmarkPair
+from kernatomy.io.images.bare import read_bare_image
+from kernatomy.io.images.formats import read_grid, read_image
+from kernatomy.io.points.formats import read_landmark_pair
+from kernatomy.registration.quality.landmarks import LandmarkPair
 
 POPI_SHAPE = 482, 360, 141
 _POPI_POINTS = 40  # the 41st marks an artefact

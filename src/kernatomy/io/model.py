@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from kernatomy.errors import InputError
-from kernatomy.io.archive import Archive, read_archive, write_archive
-from kernatomy.learning.covariates import Covariate
+from kernatomy.io.files.archive import Archive, read_archive, write_archive
 from kernatomy.learning.grams import Kernel, Scaling, Table
+from kernatomy.learning.statistics.covariates import Covariate
 from kernatomy.learning.training import Machine
-from kernatomy.shape.model import ShapeModel
-from kernatomy.shape.protocol import HeatOptions, Protocol
-from kernatomy.shape.summaries import Summary
+from kernatomy.shape.descriptors.protocol import HeatOptions, Protocol
+from kernatomy.shape.descriptors.summaries import Summary
+from kernatomy.shape.study.model import ShapeModel
 
 KIND, VERSION = "shape-model", 1
 _ARRAYS = ("weights", "support", "dual", "bias")

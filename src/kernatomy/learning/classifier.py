@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
 from kernatomy.learning.grams import Block, Profile, Table, check_size
-from kernatomy.learning.solvers import Solver
+from kernatomy.learning.mkl.solvers import Solver
 from kernatomy.learning.training import COSTS, Method, Rule, Trainer
 
 

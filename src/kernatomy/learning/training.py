@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from kernatomy.learning.folds import stratified_folds
 from kernatomy.learning.grams import Block, Kernel, Scaling, Table, fit_kernel
-from kernatomy.learning.loops import add_submatrix, combine
-from kernatomy.learning.metrics import auc, recalls
-from kernatomy.learning.mkl import learn_weights
-from kernatomy.learning.solvers import Solver
-from kernatomy.learning.svm import Point, Problem
+from kernatomy.learning.mkl.loops import add_submatrix, combine
+from kernatomy.learning.mkl.solvers import Solver
+from kernatomy.learning.mkl.svm import Point, Problem
+from kernatomy.learning.mkl.weights import learn_weights
+from kernatomy.learning.statistics.folds import stratified_folds
+from kernatomy.learning.statistics.metrics import auc, recalls
 
 Rule = Literal["mkl", "best", "concatenation", "sum", "mean"]
 COSTS = (0.1, 0.3, 1.0, 3.0, 10.0)

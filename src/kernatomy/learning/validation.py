@@ -8,9 +8,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.learning.folds import Split, stratified_folds
 from kernatomy.learning.grams import Table
-from kernatomy.learning.metrics import paired_t_test
+from kernatomy.learning.statistics.folds import Split, stratified_folds
+from kernatomy.learning.statistics.metrics import paired_t_test
 from kernatomy.learning.training import Method, Trainer
 
 LEAVE_ONE_OUT_UNITS = 40

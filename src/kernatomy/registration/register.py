@@ -18,20 +18,20 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered, Transform
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.registration.composed import solve_composed
-from kernatomy.registration.equalisation import EqualisedPair
-from kernatomy.registration.levels import Journal, Progress, Trace, descend, solve_level
-from kernatomy.registration.limits import require_memory
-from kernatomy.registration.losses import LOSSES
-from kernatomy.registration.pair import Pair
-from kernatomy.registration.plan import Step, plan
-from kernatomy.registration.scans import prepare
+from kernatomy.registration.objective.equalisation import EqualisedPair
+from kernatomy.registration.objective.loss import LOSSES
+from kernatomy.registration.objective.pair import Pair
+from kernatomy.registration.prepare.memory import require_memory
+from kernatomy.registration.prepare.scans import prepare
+from kernatomy.registration.prepare.weights import automatic_weights
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.sliding.search import solve_sliding
-from kernatomy.registration.sparsity import sparsify, zero_counts
-from kernatomy.registration.start import align
-from kernatomy.registration.stochastic import descend_on_samples
-from kernatomy.registration.weights import automatic_weights
+from kernatomy.registration.solve.composed import solve_composed
+from kernatomy.registration.solve.level import Journal, Progress, Trace, descend, solve_level
+from kernatomy.registration.solve.schedule import Step, plan
+from kernatomy.registration.solve.sparsity import sparsify, zero_counts
+from kernatomy.registration.solve.stochastic import descend_on_samples
+from kernatomy.registration.start.alignment import align
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.kernels.formula import parse_kernel, write_kernel
-from kernatomy.registration.landmarks import LandmarkPair, landmark_errors
+from kernatomy.registration.quality.landmarks import LandmarkPair, landmark_errors
 from kernatomy.registration.register import register
 from kernatomy.registration.settings import Level, Settings
 

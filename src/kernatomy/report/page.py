@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import kernatomy
-from kernatomy.io.atomic import atomic_path
+from kernatomy.io.files.atomic import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

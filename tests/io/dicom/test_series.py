@@ -9,7 +9,7 @@ from pydicom.uid import generate_uid
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.images import read_image, read_phases
+from kernatomy.io.images.formats import read_image, read_phases
 from tests.io.samples import (
     OBLIQUE,
     dataset,

@@ -19,14 +19,14 @@ from kernatomy.cli import options
 @options.threads
 def command(table: Path, onto: Path, output: Path, threads: int | None) -> None:
     """Carry doses from several scans onto one, and sum them."""
-    from kernatomy.cli.radiotherapy import describe_sum
     from kernatomy.compute.threads import use_threads
-    from kernatomy.io.atomic import refuse_overwrite
     from kernatomy.io.dicom.dose import sum_doses, write_dose
-    from kernatomy.io.dicom.dose_table import read_dose_table
     from kernatomy.io.dicom.kinds import names_dicom
     from kernatomy.io.dicom.objects import read_scan
-    from kernatomy.io.images import check_image_name, write_image
+    from kernatomy.io.files.atomic import refuse_overwrite
+    from kernatomy.io.images.formats import check_image_name, write_image
+    from kernatomy.workflows.radiotherapy.dose_table import read_dose_table
+    from kernatomy.workflows.radiotherapy.objects import describe_sum
 
     if not names_dicom(output):
         check_image_name(output)

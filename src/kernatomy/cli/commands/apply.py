@@ -45,11 +45,11 @@ def command(
     threads: int | None,
 ) -> None:
     """Carry an image, contours or dose from the moving scan to the fixed one, or points from fixed to moving."""
-    from kernatomy.cli import carrying
     from kernatomy.compute.threads import use_threads
-    from kernatomy.io.atomic import refuse_overwrite
     from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
-    from kernatomy.io.routes import read_route
+    from kernatomy.io.files.atomic import refuse_overwrite
+    from kernatomy.io.transforms.chains import read_route
+    from kernatomy.workflows.transforms import apply as carrying
 
     def refuse(what: str, **values: object) -> None:
         if given := [name for name, value in values.items() if value is not None]:
@@ -62,7 +62,7 @@ def command(
             refuse("points", labels=labels, onto=onto, source=source, fill=fill)
             carrying.carry_points(route, path, output, units)
         elif kind is Kind.STRUCTURES or (kind is Kind.DOSE and names_dicom(output)):
-            from kernatomy.cli import radiotherapy
+            from kernatomy.workflows.radiotherapy import objects as radiotherapy
 
             refuse("a DICOM object", labels=labels, fill=fill, units=units)
             carry = radiotherapy.carry_dose_file if kind is Kind.DOSE else radiotherapy.carry_structure_file

@@ -30,8 +30,8 @@ def command(
     **how: Any,
 ) -> None:
     """Register many pairs. Run it again to resume: finished pairs are kept. Exits with 1 if a pair could not be run."""
-    from kernatomy.cli.batch_job import run_batch, summary_lines
-    from kernatomy.cli.registration_method import Method
+    from kernatomy.workflows.registration.batch import run_batch, summary_lines
+    from kernatomy.workflows.registration.recipe import Method
 
     method = Method.of(**how)
     with progress_bar() as progress:

@@ -71,15 +71,15 @@ def command(
     """Test whether shape separates groups of subjects, beyond volume and at which scales, and train a model."""
     from kernatomy.compute.cluster import workers
     from kernatomy.compute.threads import use_threads
-    from kernatomy.io.atomic import atomic_folder, refuse_overwrite, write_json
-    from kernatomy.io.cohort import read_cohort, write_predictions
+    from kernatomy.io.files.atomic import atomic_folder, refuse_overwrite, write_json
     from kernatomy.io.model import write_model
-    from kernatomy.io.provenance import sha256, versions
-    from kernatomy.report.shape_report import write_shape_report
-    from kernatomy.shape.methods import Settings
-    from kernatomy.shape.protocol import HeatOptions
-    from kernatomy.shape.results import summarise
-    from kernatomy.shape.study import run_study
+    from kernatomy.io.tables.cohort import read_cohort, write_predictions
+    from kernatomy.report.shape.report import write_shape_report
+    from kernatomy.shape.descriptors.protocol import HeatOptions
+    from kernatomy.shape.study.methods import Settings
+    from kernatomy.shape.study.results import summarise
+    from kernatomy.shape.study.study import run_study
+    from kernatomy.workflows.provenance import sha256, versions
 
     paper = preset == "paper"
     settings = Settings(

@@ -16,9 +16,9 @@ from kernatomy.errors import InputError
 def command(path: Path, output: Path, size: tuple[int, ...] | None, spacing: tuple[float, ...] | None) -> None:
     """Write an image in another format, or give a header to a scan that has none."""
     from kernatomy.geometry.grid import Grid
-    from kernatomy.io.atomic import refuse_overwrite
-    from kernatomy.io.bare import read_bare_image
-    from kernatomy.io.images import check_image_name, read_image, write_image
+    from kernatomy.io.files.atomic import refuse_overwrite
+    from kernatomy.io.images.bare import read_bare_image
+    from kernatomy.io.images.formats import check_image_name, read_image, write_image
     from kernatomy.io.voxels import describe_shape
 
     if (size is None) != (spacing is None):

@@ -17,8 +17,8 @@ from kernatomy.cli import options, registration_options
 def command(output: Path) -> None:
     """Run both jobs on generated data: register a breathing chest, and classify a cohort of shapes."""
     from kernatomy.cli.commands import classify, register
-    from kernatomy.cli.demo_cohort import write_demo_cohort
-    from kernatomy.cli.demo_scans import write_demo_scans
+    from kernatomy.synthetic.cohort import write_demo_cohort
+    from kernatomy.workflows.demo import write_demo_scans
 
     print("1. Registering a generated chest whose lungs slide along its wall, with a motion that is known.")
     print("   The first run after installing also compiles, which takes about half a minute.", flush=True)

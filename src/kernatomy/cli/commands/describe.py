@@ -27,9 +27,9 @@ def command(
     """Write the heat maps and the descriptors of masks."""
     from kernatomy.compute.cluster import workers
     from kernatomy.compute.threads import use_threads
-    from kernatomy.io.descriptions import write_descriptions
-    from kernatomy.shape.protocol import HeatOptions
-    from kernatomy.shape.summaries import Summary
+    from kernatomy.shape.descriptors.protocol import HeatOptions
+    from kernatomy.shape.descriptors.summaries import Summary
+    from kernatomy.workflows.shape.describe import write_descriptions
 
     heat = HeatOptions(**shape_options.heat_fields(**given))
     summary = Summary.of(descriptor or "quantiles")

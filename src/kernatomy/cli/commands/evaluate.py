@@ -35,12 +35,12 @@ def command(
     invert: tuple[int, ...],
 ) -> None:
     """Print the landmark error in millimetres, before and after a transform."""
-    from kernatomy.io.atomic import refuse_overwrite, write_json
-    from kernatomy.io.images import read_grid
-    from kernatomy.io.points import read_landmark_pair
-    from kernatomy.io.routes import read_route
-    from kernatomy.io.tables import write_table
-    from kernatomy.registration.landmarks import landmark_errors
+    from kernatomy.io.files.atomic import refuse_overwrite, write_json
+    from kernatomy.io.images.formats import read_grid
+    from kernatomy.io.points.formats import read_landmark_pair
+    from kernatomy.io.tables.table import write_table
+    from kernatomy.io.transforms.chains import read_route
+    from kernatomy.registration.quality.landmarks import landmark_errors
 
     if output and output.suffix.lower() not in (".json", ".csv"):
         raise InputError(f"{output}: the name must end in .json, for the figures, or .csv, for each point's error")

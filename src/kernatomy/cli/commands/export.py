@@ -44,13 +44,13 @@ def command(
     threads: int | None,
 ) -> None:
     """Write a transform for another tool: ITK, ANTs, greedy, 3D Slicer, transformix or a planning system."""
-    from kernatomy.cli.carrying import target_grid
     from kernatomy.compute.threads import use_threads
-    from kernatomy.io.atomic import refuse_overwrite
-    from kernatomy.io.fields import unmapped_share, write_field
-    from kernatomy.io.routes import read_route
-    from kernatomy.io.transformix import field_beside, write_transformix
+    from kernatomy.io.files.atomic import refuse_overwrite
+    from kernatomy.io.transforms.chains import read_route
+    from kernatomy.io.transforms.fields import unmapped_share, write_field
+    from kernatomy.io.transforms.transformix import field_beside, write_transformix
     from kernatomy.io.voxels import check_size
+    from kernatomy.workflows.transforms.apply import target_grid
 
     kind = kind or _BY_ENDING.get(output.suffix.lower(), Format.ITK)
     if spacing is not None and not 0 < spacing < float("inf"):
@@ -62,8 +62,8 @@ def command(
         route = read_route(transforms, invert, inverse)
         refuse_overwrite(outputs, [*(step.path for step in route.steps), onto, source])
         if kind is Format.DICOM:
-            from kernatomy.cli.radiotherapy import scans_of
             from kernatomy.io.dicom.spatial import write_registration
+            from kernatomy.workflows.radiotherapy.objects import scans_of
 
             fixed, moving = scans_of(route, onto, source, output)
             if moving is None:

@@ -17,9 +17,9 @@ def command(
     """Assign new subjects to groups with a saved shape model."""
     from kernatomy.compute.cluster import workers
     from kernatomy.compute.threads import use_threads
-    from kernatomy.io.atomic import refuse_overwrite
-    from kernatomy.io.cohort import read_cohort, write_predictions
+    from kernatomy.io.files.atomic import refuse_overwrite
     from kernatomy.io.model import read_model
+    from kernatomy.io.tables.cohort import read_cohort, write_predictions
 
     trained = read_model(model)
     covariates = {covariate.name: covariate.levels is not None for covariate in trained.covariates}

@@ -55,8 +55,8 @@ def command(
     **how: Any,
 ) -> None:
     """Find the motion between two scans, and check it."""
-    from kernatomy.cli.registration_job import SCORING, Job, run_job, summary_lines
-    from kernatomy.cli.registration_method import Method
+    from kernatomy.workflows.registration.pair import SCORING, Job, run_job, summary_lines
+    from kernatomy.workflows.registration.recipe import Method
 
     method = Method.of(**how)
     named = {"fixed": fixed, "moving": moving, "fixed_mask": fixed_mask, "moving_mask": moving_mask, "regions": regions}

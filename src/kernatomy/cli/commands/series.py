@@ -40,8 +40,8 @@ def command(
     **how: Any,
 ) -> None:
     """Register a breathing cycle: each phase's motion, trajectories, the mid-position image and ventilation."""
-    from kernatomy.cli.registration_method import Method
-    from kernatomy.cli.series_job import SeriesJob, run_series, summary_lines
+    from kernatomy.workflows.registration.recipe import Method
+    from kernatomy.workflows.registration.series import SeriesJob, run_series, summary_lines
 
     method = Method.of(**how)
     named = {"fixed_mask": fixed_mask, "regions": regions, "weights": method.weights_file, "points": points}

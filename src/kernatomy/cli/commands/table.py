@@ -18,8 +18,8 @@ from kernatomy.cli import options
 @options.threads
 def command(folder: Path, methods: str, only: str | None, snap: bool, threads: int | None) -> None:
     """Print the landmark errors of table 1 of Jud, Möri and Cattin (2016), for POPI or DIR-Lab."""
-    from kernatomy.cli.table_job import table_lines
     from kernatomy.compute.threads import use_threads
+    from kernatomy.workflows.registration.paper_table import table_lines
 
     def names(text: str) -> list[str]:
         return [name.strip().lower() for name in text.split(",") if name.strip()]

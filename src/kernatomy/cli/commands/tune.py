@@ -25,9 +25,9 @@ def command(
     pairs: Path, output: Path, trials: tuple[str, ...], units: str | None, threads: int | None, **how: Any
 ) -> None:
     """Search settings on pairs with landmarks, and report the error on pairs left out."""
-    from kernatomy.cli.registration_method import Method
-    from kernatomy.cli.tuning_job import run_tuning, summary_lines
     from kernatomy.compute.threads import use_threads
+    from kernatomy.workflows.registration.recipe import Method
+    from kernatomy.workflows.registration.tuning import run_tuning, summary_lines
 
     method = Method.of(**how)
     with use_threads(threads), progress_bar() as progress:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.boxes import corners, covering, preimage
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
 from kernatomy.geometry.transform import Transform, determinant
-from kernatomy.io.boxes import corners, covering, preimage
 from kernatomy.io.dicom.kinds import Kind
 from kernatomy.io.dicom.objects import Scan, copied, decimals, item, new_object, opened, pydicom, save, square_axes
 from kernatomy.io.voxels import check_size

@@ -14,10 +14,10 @@ import numpy as np
 import kernatomy
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
-from kernatomy.io.atomic import atomic_path
 from kernatomy.io.dicom.kinds import Kind, dicom_kind
 from kernatomy.io.dicom.series import find_scan
 from kernatomy.io.dicom.stacks import Slice, Stack
+from kernatomy.io.files.atomic import atomic_path
 
 try:
     import pydicom

@@ -13,7 +13,7 @@ from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
 from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
 from kernatomy.io.dicom.stacks import Slice, Stack, sort_slices
-from kernatomy.io.itk import silence
+from kernatomy.io.images.itk import silence
 from kernatomy.io.voxels import Voxels, check_size
 
 MAX_FILES = 50_000

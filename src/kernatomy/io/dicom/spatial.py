@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from kernatomy.errors import InputError
+from kernatomy.geometry.boxes import corners, covering
 from kernatomy.geometry.cloud import for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
-from kernatomy.io.boxes import corners, covering
 from kernatomy.io.dicom.kinds import Kind
 from kernatomy.io.dicom.objects import NOTICE, Scan, decimals, item, new_object, opened, pydicom, save, square_axes
 

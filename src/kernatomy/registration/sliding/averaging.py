@@ -6,13 +6,13 @@ same tissue nearby, and not from across an edge.
 
 import numpy as np
 
-from kernatomy.compute import bilateral
 from kernatomy.compute.device import namespace
 from kernatomy.compute.launch import lift, lift_matrix
+from kernatomy.compute.loops import bilateral
 from kernatomy.compute.separable import smooth
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.rescale import places
-from kernatomy.registration.scans import Scan
+from kernatomy.registration.prepare.scans import Scan
 
 _BINS = 10  # over the scan's window
 _BIN_BLUR = 0.7

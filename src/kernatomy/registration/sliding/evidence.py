@@ -13,7 +13,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation
-from kernatomy.registration.pair import Pair
+from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.sliding.averaging import EdgeAwareAverage
 from kernatomy.registration.sliding.scores import margins, partition, specks
 

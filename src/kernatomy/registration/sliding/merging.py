@@ -6,7 +6,7 @@ from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.separable import smooth
 from kernatomy.compute.slicing import neighbours
 from kernatomy.geometry.image import Image
-from kernatomy.registration.losses import gradients
+from kernatomy.registration.objective.loss import gradients
 
 _BAND = 6.0  # the reach of a tear's effect, in units of the subject's size
 _SLIP = 1.0  # the least that counts, likewise

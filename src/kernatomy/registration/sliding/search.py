@@ -11,13 +11,13 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.registration.levels import Journal, solve_level
-from kernatomy.registration.pair import Pair
-from kernatomy.registration.plan import Step
+from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.sliding.evidence import Fit, fit_of, redraw, region_scores
 from kernatomy.registration.sliding.islands import island_seeds
 from kernatomy.registration.sliding.merging import merge_groups
 from kernatomy.registration.sliding.seeds import seed_regions
+from kernatomy.registration.solve.level import Journal, solve_level
+from kernatomy.registration.solve.schedule import Step
 
 # Lengths, in units of the subject's size.
 _COARSE = 3.5  # levels with samples at least this far apart find the regions

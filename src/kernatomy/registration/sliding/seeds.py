@@ -11,7 +11,7 @@ from kernatomy.compute.separable import smooth
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation
-from kernatomy.registration.pair import Pair
+from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.sliding.averaging import EdgeAwareAverage
 from kernatomy.registration.sliding.scores import partition, pieces
 

@@ -1,0 +1,1 @@
+"""Compiled loops. Each is written once, and runs on threads or on a GPU."""

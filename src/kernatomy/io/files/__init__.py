@@ -1,0 +1,1 @@
+"""Writes that are whole or absent, compression, and versioned archives."""

@@ -1,0 +1,1 @@
+"""Tables of pairs, subjects and results."""

@@ -1,0 +1,1 @@
+"""Transform formats: our own, and those of other tools."""

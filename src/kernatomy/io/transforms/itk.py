@@ -1,0 +1,40 @@
+"""ITK's transform files, such as the affine that ANTs writes beside its field."""
+
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from kernatomy.errors import InputError
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
+from kernatomy.io.images.itk import silence
+
+
+def read_itk_transform(path: Path) -> Transform:
+    """A linear transform, a displacement field, or a composite of those."""
+    try:
+        with silence:
+            found = sitk.ReadTransform(str(path))
+    except RuntimeError as error:
+        raise InputError(f"{path} is damaged, or is not an ITK transform file") from error
+    return _converted(found, path)
+
+
+def _converted(found: sitk.Transform, path: Path) -> Transform:
+    found, ndim = found.Downcast(), found.GetDimension()
+    if found.IsLinear():
+        origin, *tips = (np.array(found.TransformPoint(point)) for point in np.eye(ndim + 1, ndim, -1).tolist())
+        matrix = np.eye(ndim + 1)
+        matrix[:-1] = np.column_stack([*(tip - origin for tip in tips), origin])
+        return Affine(matrix)
+    if isinstance(found, sitk.CompositeTransform):  # which applies its last part first
+        parts = [found.GetNthTransform(index) for index in reversed(range(found.GetNumberOfTransforms()))]
+        return Chain(tuple(_converted(part, path) for part in parts))
+    if isinstance(found, sitk.DisplacementFieldTransform):
+        field = found.GetDisplacementField()
+        direction = np.reshape(field.GetDirection(), (ndim, ndim))
+        grid = Grid(field.GetSize(), field.GetSpacing(), field.GetOrigin(), direction)
+        return Deformation.from_field(Image(sitk.GetArrayFromImage(field), grid.reversed()))
+    raise InputError(f"{path} holds a {found.GetName()}; save it as a displacement field")

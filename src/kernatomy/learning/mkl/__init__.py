@@ -1,0 +1,1 @@
+"""Multiple kernel learning on Gram matrices."""

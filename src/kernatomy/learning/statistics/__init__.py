@@ -1,0 +1,1 @@
+"""Folds, scores, intervals and permutation tests."""

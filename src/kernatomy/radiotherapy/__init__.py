@@ -1,0 +1,1 @@
+"""Structures, dose sums and dose-volume histograms, apart from any file format."""

@@ -1,0 +1,1 @@
+"""All phases of a breathing cycle."""

@@ -1,0 +1,1 @@
+"""One file a loss. Each defines `LOSS`, and its file's name is its name in the settings."""

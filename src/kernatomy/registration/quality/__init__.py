@@ -1,0 +1,1 @@
+"""The figures by which a registration is judged, and its verdict."""

@@ -1,0 +1,1 @@
+"""Solve the levels from coarse to fine, and make the result sparse."""

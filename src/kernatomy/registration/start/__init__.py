@@ -1,0 +1,1 @@
+"""The initial alignment, and the choice of loss."""

@@ -1,0 +1,1 @@
+"""From the heat maps of masks to a few numbers each."""

@@ -1,0 +1,1 @@
+"""Heat diffusion in a mask."""

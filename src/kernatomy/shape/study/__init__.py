@@ -1,0 +1,1 @@
+"""Compare the groups of a cohort, and train a model."""

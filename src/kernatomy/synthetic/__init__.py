@@ -1,0 +1,1 @@
+"""Generated data with a known truth: a breathing chest, and a cohort of shapes."""

@@ -1,0 +1,1 @@
+"""The public functions. They take files or objects, return records, and never print."""

@@ -1,0 +1,1 @@
+"""Propagate structures, and warp and sum doses."""

@@ -1,0 +1,1 @@
+"""Register a pair, a breathing cycle or a batch, and tune the settings."""

@@ -1,0 +1,1 @@
+"""Describe, classify and predict shapes."""

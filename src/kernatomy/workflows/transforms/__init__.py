@@ -1,0 +1,1 @@
+"""Use a finished transform: apply, evaluate and export it."""
