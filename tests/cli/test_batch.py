@@ -81,7 +81,7 @@ def test_one_pair_cannot_overwrite_the_input_of_another(table, capsys):
 
 def test_a_pair_that_kills_its_worker_is_reported(table, monkeypatch):
     def run_or_die(index, job, folder, threads):
-        return os._exit(1) if index == 1 else (index, {"status": "done", "verdict": "ok", "message": ""})
+        return os._exit(1) if index == 1 else (index, batch_job.BatchRow(status="done", verdict="ok"))
 
     monkeypatch.setattr(batch_job, "_run_one", run_or_die)
     table.write_text("\n".join(["fixed,moving", *[PAIR] * 3]))

@@ -185,7 +185,7 @@ def test_ctrl_c_leaves_earlier_results_intact(pair, earlier):
 def test_a_field_alone_imports_no_needless_library(pair, tmp_path):
     listing = "import atexit; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
     modules = set(start("register", *pair, "-o", tmp_path, "--write", "field", before=listing).communicate()[1].split())
-    assert "numba" in modules
+    assert "llvmlite" in modules
     assert not modules & {"matplotlib", "SimpleITK", "sklearn", "pandas", "polars", "rich", "jinja2", "joblib"}
 
 

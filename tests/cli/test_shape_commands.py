@@ -14,8 +14,8 @@ import kernatomy as ka
 from kernatomy.cli.app import main
 from kernatomy.io.files.archive import read_archive, write_archive
 from kernatomy.io.model import read_model
-from kernatomy.learning.grams import Table
-from kernatomy.synthetic.cohort import write_demo_cohort
+from kernatomy.learning.grams import Features
+from kernatomy.workflows.demo import write_demo_cohort
 
 QUICK = [
     "--scales",
@@ -99,7 +99,7 @@ def test_a_model_of_format_1_keeps_its_meaning(tmp_path):
     arrays = {"centre": [1, 0], "slopes": np.zeros((0, 2)), "scale": [2, 1], "support": [[0, 0]], "dual": [[3]]}
     arrays |= {"weights": [1], "bias": [-1]}
     write_archive(tmp_path / "m.npz", "shape-model", 1, header, {k: np.array(v, float) for k, v in arrays.items()})
-    scores = read_model(tmp_path / "m.npz").machine.scores(Table(np.array([[5.0, 9]]), np.zeros((1, 0)), None))
+    scores = read_model(tmp_path / "m.npz").machine.scores(Features(np.array([[5.0, 9]]), np.zeros((1, 0)), None))
     np.testing.assert_allclose(scores, np.outer(6 * np.exp(-2) - 1, [-1, 1]))
 
 

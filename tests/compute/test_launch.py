@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -22,11 +19,3 @@ def test_each_element_of_the_box_is_visited_once_and_none_beyond(shape, cost, th
     with use_threads(threads):
         visit(shape, counts, cost=cost)
     np.testing.assert_array_equal(counts, np.pad(np.ones(box), (0, 1)))
-
-
-def test_numba_is_imported_when_the_loops_are_loaded_and_no_sooner():
-    code = (
-        "import sys; import kernatomy.workflows.registration.pair as job; assert 'numba' not in sys.modules; "
-        "job.load_loops(); assert 'numba' in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)

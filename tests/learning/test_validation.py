@@ -3,17 +3,17 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
-from kernatomy.learning.grams import Block, Scaling, Table
+from kernatomy.learning.grams import FeatureBlock, Features, Scaling
 from kernatomy.learning.statistics import metrics
 from kernatomy.learning.statistics.folds import stratified_folds
 from kernatomy.learning.training import COSTS, Method
-from kernatomy.learning.validation import Outcome, compare, cross_validate, plan_folds
+from kernatomy.learning.validation import HeldOut, compare, cross_validate, plan_folds
 
-BLOCKS = tuple(Block((index, index + 1), "gaussian") for index in range(0, 8, 2))
+BLOCKS = tuple(FeatureBlock((index, index + 1), "gaussian") for index in range(0, 8, 2))
 
 
 def held_out(values, labels, method, plan, covariates=None):
-    table = Table(values, np.zeros((len(values), 0)) if covariates is None else covariates, np.ones(8, bool))
+    table = Features(values, np.zeros((len(values), 0)) if covariates is None else covariates, np.ones(8, bool))
     return cross_validate(lambda rows: table, labels, np.arange(len(labels)), {"": method}, plan, COSTS[::2])[""]
 
 
@@ -44,7 +44,9 @@ def test_test_rows_do_not_reach_the_model(method):
 def test_scaling_leaves_no_trace_of_the_covariates():
     random = np.random.default_rng(2)
     covariates = np.column_stack([random.normal(60, 9, 30), np.eye(3)[np.arange(30) % 3]])
-    table = Table(random.normal(size=(30, 2)) + covariates @ random.normal(size=(4, 2)), covariates, np.ones(2, bool))
+    table = Features(
+        random.normal(size=(30, 2)) + covariates @ random.normal(size=(4, 2)), covariates, np.ones(2, bool)
+    )
     rows = Scaling.fit(table)(table)
     np.testing.assert_allclose(covariates.T @ rows, 0, atol=1e-8)
     np.testing.assert_allclose(rows.std(0), 1)
@@ -90,7 +92,7 @@ def test_intervals_cover_the_true_auc_and_never_shrink_to_a_point():
 def test_comparisons_are_the_paired_t_test_and_its_correction():
     random, labels = np.random.default_rng(5), np.arange(40) % 2
     plan = plan_folds(labels, np.arange(40), 5, 1, 0)
-    outcomes = [Outcome(random.normal(size=(1, 40, 2)) + gain * np.eye(2)[labels], None, None) for gain in (0, 2)]
+    outcomes = [HeldOut(random.normal(size=(1, 40, 2)) + gain * np.eye(2)[labels], None, None) for gain in (0, 2)]
     test = stats.ttest_rel(
         *([np.mean(o.scores[0, t].argmax(1) == labels[t]) for _, t in plan.splits] for o in outcomes)
     )

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from kernatomy import Level
 from kernatomy.errors import InputError
-from kernatomy.registration.settings import Level, Settings
+from kernatomy.registration.settings import Settings
 from kernatomy.registration.tuning import Tuning, candidates
 
 BASE = Settings((Level("WendlandC2(10) + WendlandC0(4)", 5, 7, ridge=0.3),))

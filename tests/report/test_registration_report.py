@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 import kernatomy as ka
-from kernatomy.registration.quality.assessment import assess
+from kernatomy import assess
 from kernatomy.report.registration.planes import planes
 from kernatomy.report.registration.report import write_report
 from kernatomy.synthetic.phantom import Phantom

@@ -1,1 +1,1 @@
-"""The command line: parse, call the library, write."""
+"""The command line: parse, call one function, print."""

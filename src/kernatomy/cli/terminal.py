@@ -1,8 +1,11 @@
-"""What a command shows while it works: a progress bar, and warnings."""
+"""What a command shows: a progress bar, its record and its warnings."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Record = TypeVar("Record")
 
 
 @contextmanager
@@ -21,5 +24,16 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
         yield lambda stage, share: bar.update(task, description=stage, completed=share)
 
 
-def warn(message: str) -> None:
-    print(f"kernatomy: warning: {message}", file=sys.stderr)
+def show(record: object) -> None:
+    """Print a workflow's record, and its warnings."""
+    print(record)
+    for message in getattr(record, "warnings", ()):
+        print(f"kernatomy: warning: {message}", file=sys.stderr)
+
+
+def run(job: Callable[..., Record], **options: object) -> Record:
+    """Call a workflow under a progress bar, and show its record."""
+    with progress_bar() as progress:
+        record = job(progress=progress, **options)
+    show(record)
+    return record

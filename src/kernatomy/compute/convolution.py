@@ -1,6 +1,5 @@
 """Convolution on a lattice, by zero-padded FFT."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,8 +10,10 @@ from kernatomy.compute.device import namespace
 
 def padded_shape(shape: Sequence[int], reach: Sequence[float]) -> tuple[int, ...]:
     """The least size, with no prime factor over 5, at which a kernel that is zero from `reach` steps does not wrap."""
+    from scipy.fft import next_fast_len
+
     lengths = [n + int(min(np.ceil(steps) - 1, n - 1)) for n, steps in zip(shape, reach, strict=True)]
-    return tuple(next(n for n in itertools.count(int(length)) if pow(30, 32, n) == 0) for length in lengths)
+    return tuple(next_fast_len(int(length), real=True) for length in lengths)
 
 
 def wrapped_offsets(padded: Sequence[int], xp: Any = np) -> list[np.ndarray]:

@@ -1,24 +1,24 @@
 """The second driver of the loops: one CUDA thread an element."""
 
-import warnings
+import inspect
 from collections.abc import Callable
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from numba import cuda  # a global, where numba's simulator looks for it
 
+from kernatomy.compute.compiler import register_helpers, source_stamp
 from kernatomy.compute.device import on_device
-from kernatomy.compute.launch import prepared
 
 _BLOCK = 128
-
-warnings.filterwarnings("ignore", r".*Grid size \d+ will likely")  # coarse levels are meant to be small
+_FEWEST_BLOCKS = 128  # numba warns of a smaller launch, and the spare blocks return at once
 
 
 def launch(body: Callable[..., None], shape: tuple[int, int, int], arguments: tuple[Any, ...]) -> None:
     """Queue the loop on the default stream, which CuPy shares, and return without waiting."""
     if count := shape[0] * shape[1] * shape[2]:
-        kernel(body)[-(-count // _BLOCK), _BLOCK](count, shape[1], shape[2], _viewed(arguments))
+        kernel(body)[max(-(-count // _BLOCK), _FEWEST_BLOCKS), _BLOCK](count, shape[1], shape[2], _viewed(arguments))
 
 
 @cache
@@ -29,7 +29,10 @@ def kernel(body: Callable[..., None]) -> Any:
             line = element // columns
             body(line // rows, line % rows, element % columns, *arguments)
 
-    return cuda.jit(prepared(driver, body), cache=True)
+    register_helpers()
+    # numba files its cache under the name, and watches only the driver's source. The stamp covers the rest.
+    driver.__qualname__ = f"{body.__name__}_{source_stamp(Path(inspect.getfile(body)).parent)}"
+    return cuda.jit(driver, cache=True)
 
 
 def _viewed(value: Any) -> Any:

@@ -5,27 +5,29 @@ Work runs on a plain thread pool, which survives `fork` and several calling thre
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from kernatomy.compute.machine import core_count
 from kernatomy.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
+_blas_owner = threading.RLock()
 
 
 def thread_count() -> int:
     """The threads that the caller may use: every core that this process has, unless `use_threads` says otherwise."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _budget.get() or cores or 1
+    return _budget.get() or core_count()
 
 
 @contextmanager
@@ -35,7 +37,7 @@ def use_threads(count: int | None) -> Iterator[None]:
         raise InputError(f"threads is {count}; it must be 1 or more")
     token = _budget.set(count or _budget.get())
     try:
-        with _controller(len(sys.modules)).limit(limits=1, user_api="blas"):
+        with _one_blas_thread():
             yield
     finally:
         _budget.reset(token)
@@ -88,6 +90,16 @@ def later(function: Callable[[], Result]) -> Callable[[], Result]:
     # Whichever thread runs it, it has the same budget, so that how its work is split does not depend on timing.
     future = _pool(os.getpid(), threads).submit(copy_context().run, run)
     return cache(lambda: copy_context().run(run) if future.cancel() else future.result())
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS's limit is the whole process's. One calling thread at a time sets it, or one would restore another's."""
+    with ExitStack() as stack:
+        if _blas_owner.acquire(blocking=False):
+            stack.callback(_blas_owner.release)
+            stack.enter_context(_controller(len(sys.modules)).limit(limits=1, user_api="blas"))
+        yield
 
 
 @lru_cache(1)

@@ -57,3 +57,11 @@ def preimage(transform: Transform | None, target: Grid, within: Sequence[Grid]) 
             return found
         limits = np.clip([found.min(axis=0) - steps, found.max(axis=0) + steps], *limits)
     return box.to_world(list(itertools.product(*limits.T)))
+
+
+def square_axes(direction: np.ndarray) -> np.ndarray:
+    """DICOM's axes for a grid with this direction: row, column and row × column."""
+    row = direction[:, 0]
+    column = direction[:, 1] - (direction[:, 1] @ row) * row
+    column /= np.linalg.norm(column)
+    return np.column_stack([row, column, np.cross(row, column)])

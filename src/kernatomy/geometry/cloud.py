@@ -94,11 +94,6 @@ def for_slabs(work: Callable[[tuple[slice, ...]], None], grid: Grid, xp: Any = n
     thread_map(work, grid.slabs() if xp is np else grid.slabs(grid.size))
 
 
-def load_loops() -> None:
-    """The first loop to run imports and starts numba. A spare thread can do that during other work."""
-    Cloud.of_grid(grid := Grid((1, 1, 1))).locate(grid)
-
-
 def addressing(grid: Grid) -> tuple[Any, warping.Matrix]:
     """How a loop finds a world point in an array on this grid: the shape and the matrix, both made 3-D."""
     return (1, 1, *grid.shape)[-3:], lift_matrix(grid.inverse)

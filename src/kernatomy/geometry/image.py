@@ -5,36 +5,55 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.identity import Identity
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Image:
     """`data[i, j, k]` lies at `grid.to_world([i, j, k])`. Further axes of `data` hold a vector or matrix a voxel.
 
-    `name` stands for the image in error messages.
+    `name` stands for the image in error messages. `identity` says which DICOM scan it is, if it was read from one.
     """
 
     data: np.ndarray
     grid: Grid
     name: str = "the image"
+    identity: Identity | None = None
 
     def __post_init__(self) -> None:
         if self.data.shape[: self.grid.ndim] != self.grid.shape:
             raise InputError(f"{self.name} has shape {self.data.shape}, and its grid has {self.grid.shape}")
 
+    def __repr__(self) -> str:
+        shape, spacing = " x ".join(map(str, self.data.shape)), " x ".join(f"{step:.3g}" for step in self.grid.spacing)
+        return f"Image({self.name[-80:]!r}, {shape} of {self.data.dtype}, {spacing} mm)"
+
+    def to_sitk(self) -> Any:
+        """A copy as a SimpleITK image."""
+        from kernatomy.io.images.itk import to_sitk
+
+        return to_sitk(self)
+
+    def to_nibabel(self) -> Any:
+        """As a nibabel `Nifti1Image`."""
+        from kernatomy.io.images.objects import to_nibabel
+
+        return to_nibabel(self)
+
     def __getitem__(self, box: tuple[slice, ...]) -> Image:
         """A view of a box of voxels, each in its place."""
-        return Image(self.data[box], self.grid[box], self.name)
+        return Image(self.data[box], self.grid[box], self.name, self.identity)
 
     def transposed(self, order: Sequence[int]) -> Image:
         """A view with the grid's axes in this order, and each voxel in its place."""
         axes = (*order, *range(self.grid.ndim, self.data.ndim))
-        return Image(self.data.transpose(axes), self.grid.transposed(order), self.name)
+        return Image(self.data.transpose(axes), self.grid.transposed(order), self.name, self.identity)
 
     def reversed(self) -> Image:
         """A view with the grid's axes in reverse order."""

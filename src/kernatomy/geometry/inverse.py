@@ -26,7 +26,8 @@ def invert(transform: Transform) -> Transform:
     """
     match transform:
         case Registered():
-            return Registered(invert(transform.transform), transform.moving, transform.fixed)
+            ends = transform.ends and transform.ends.swapped()
+            return Registered(invert(transform.transform), transform.moving, transform.fixed, ends, transform.verdict)
         case Chain():
             return Chain(tuple(invert(step) for step in reversed(transform.steps)))
         case Inverse():

@@ -19,7 +19,7 @@ from kernatomy.geometry.image import Image
 MAX_REGIONS = 32
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Partition:
     """Regions 0 to `count` − 1, given by a label and a depth (both uint8) at each point of a grid.
 
@@ -36,6 +36,9 @@ class Partition:
         # The loops check no bounds, and these may come from a stranger's file.
         if any((part.shape, part.dtype) != (self.grid.shape, np.uint8) for part in (self.labels, self.depths)):
             raise InputError(f"a partition's labels and depths must be uint8, of its grid's shape {self.grid.shape}")
+
+    def __repr__(self) -> str:
+        return f"Partition({self.count} regions)"
 
     @classmethod
     def whole(cls, ndim: int, xp: Any = np) -> Partition:

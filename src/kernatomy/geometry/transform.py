@@ -17,6 +17,7 @@ from kernatomy.compute.loops import warping
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud, for_slabs
 from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.identity import Ends
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 
@@ -67,6 +68,15 @@ class Transform(ABC):
         for_slabs(fill, grid)
         return Image(out, grid, "the Jacobian determinant")
 
+    def to_sitk(self, grid: Grid | None = None) -> Any:
+        """As a `sitk.Transform`. What is not affine becomes a field on `grid`, by default the fixed image's."""
+        from kernatomy.io.transforms.itk import to_sitk
+
+        return to_sitk(self, grid)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.ndim}-D)"
+
     def moved(self, grid: Grid, device: str = "cpu") -> Cloud:
         """The points of a grid, mapped."""
         self.advance(cloud := self._cloud(grid, array_library(device)))
@@ -78,7 +88,7 @@ class Transform(ABC):
         return Cloud.of_grid(grid, xp)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Deformation(Transform):
     """`T(x) = matrix · x + u_p(x)`, where p is the region of x.
 
@@ -177,12 +187,17 @@ class Affine(Piecewise):
 
     matrix: np.ndarray
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "matrix", matrix := np.asarray(self.matrix, float))
+        if matrix.shape not in ((3, 3), (4, 4)) or not np.isfinite(matrix).all():
+            raise InputError(f"an affine transform needs a finite 3 × 3 or 4 × 4 matrix, and got {matrix.tolist()}")
+
     @cached_property
     def deformation(self) -> Deformation:
         return Deformation.of_matrix(self.matrix, Partition.whole(len(self.matrix) - 1))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chain(Transform):
     """A composition. A point passes through `steps` in order: `Chain((a, b))(x) = b(a(x))`."""
 
@@ -208,13 +223,20 @@ class Chain(Transform):
         return product
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Registered(Transform):
-    """A transform that knows the grids of its pair of images. This is what is saved."""
+    """A transform that knows the grids of its pair of images.
+
+    `ends` says which DICOM scans those are. `verdict` is that of its check, and `radius` is a coarse image over the
+    fixed scan of the distance in millimetres that holds the error 9 times in 10. Each is None where it is not known.
+    """
 
     transform: Transform
     fixed: Grid
     moving: Grid
+    ends: Ends | None = None
+    verdict: str | None = None
+    radius: Image | None = None
 
     @property
     def ndim(self) -> int:

@@ -1,13 +1,14 @@
 """Settings as TOML, in the form of the presets."""
 
-import dataclasses
-import json
 import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from kernatomy.errors import InputError
 from kernatomy.io.files.atomic import atomic_path
+from kernatomy.records import plain
 from kernatomy.registration.settings import Settings, preset_text
 
 
@@ -15,7 +16,7 @@ def read_config(path: str | Path, base: Settings) -> Settings:
     """`base` with the settings that a TOML file names. `levels`, if it is there, replaces all levels."""
     values = _read_toml(path)
     try:
-        return Settings.from_mapping(vars(base) | values)
+        return base.changed(**values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -31,19 +32,12 @@ def _read_toml(path: str | Path) -> dict[str, Any]:
 
 def write_config(settings: Settings, path: str | Path) -> None:
     """Write every setting, so that the file means the same over any preset."""
-    values = dataclasses.asdict(settings)
-    levels = [f"    {{ {', '.join(_entries(level))} }}," for level in values.pop("levels")]
     with atomic_path(Path(path)) as scratch:
-        scratch.write_text("\n".join([*_entries(values), "levels = [", *levels, "]", ""]), encoding="utf-8")
+        scratch.write_text(tomli_w.dumps(plain(settings)), encoding="utf-8")
 
 
-def preset_config(name: str) -> str:
-    """A preset's file, with the settings that it leaves unsaid, so that it too means the same over any preset."""
+def preset_config(name: str = "default") -> str:
+    """A preset as TOML, with the settings that its file leaves unsaid, so that it means the same over any preset."""
     text = preset_text(name)
     said, values = tomllib.loads(text), vars(Settings.preset(name))
-    unsaid = _entries({key: value for key, value in values.items() if key not in said})
-    return "\n".join([*unsaid, "", text]) if unsaid else text
-
-
-def _entries(values: dict[str, Any]) -> list[str]:
-    return [f"{name} = {json.dumps(value)}" for name, value in values.items()]
+    return f"{tomli_w.dumps({key: value for key, value in values.items() if key not in said})}\n{text}".lstrip()

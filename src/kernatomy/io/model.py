@@ -7,7 +7,7 @@ import numpy as np
 
 from kernatomy.errors import InputError
 from kernatomy.io.files.archive import Archive, read_archive, write_archive
-from kernatomy.learning.grams import Kernel, Scaling, Table
+from kernatomy.learning.grams import FeatureKernel, Features, Scaling
 from kernatomy.learning.statistics.covariates import Covariate
 from kernatomy.learning.training import Machine
 from kernatomy.shape.descriptors.protocol import HeatOptions, Protocol
@@ -53,7 +53,7 @@ def _build(archive: Archive) -> ShapeModel:
     binned = summary.kind == "histogram"
     summaries = [replace(summary, ranges=arrays[f"ranges_{i}"] if binned else None) for i in range(len(protocols))]
     covariates = [Covariate(name, levels and tuple(levels)) for name, levels in header["covariates"].items()]
-    kernels = tuple(Kernel(**fields | {"columns": np.array(fields["columns"])}) for fields in header["kernels"])
+    kernels = tuple(FeatureKernel(**fields | {"columns": np.array(fields["columns"])}) for fields in header["kernels"])
     scaling = Scaling(arrays["centre"], arrays["slopes"], arrays["scale"])
     machine = Machine(scaling, kernels, *(arrays[name] for name in _ARRAYS))
     return ShapeModel(list(header["groups"]), protocols, summaries, covariates, header["regress"], machine)
@@ -68,6 +68,6 @@ def _try_out(model: ShapeModel) -> None:
     covariates = sum(len(covariate.levels or [0]) for covariate in model.covariates)
     removed = covariates * model.regress
     blank = np.zeros((1, columns + covariates - removed))
-    scores = model.machine.scores(Table(blank, np.zeros((1, removed)), blank[0]))
+    scores = model.machine.scores(Features(blank, np.zeros((1, removed)), blank[0]))
     if scores.shape != (1, len(model.groups)) or not np.isfinite(scores).all():
         raise ValueError("the scores do not match the groups")

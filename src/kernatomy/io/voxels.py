@@ -1,19 +1,20 @@
-"""Voxels as a file holds them: what every image format reads into, and the limits on size."""
+"""Voxels as a file holds them: what every image format reads into."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
+from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.grid import MAX_VOXELS, Grid
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.identity import Identity
 from kernatomy.geometry.image import Image
+from kernatomy.geometry.limits import describe_shape
 
-MAX_BYTES = 8 * 2**30
 RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 """Turns LPS coordinates into RAS, and back."""
 
@@ -25,6 +26,18 @@ class Voxels:
     data: np.ndarray
     affine: np.ndarray
     path: Path
+    identities: Sequence[Identity] = ()  # of each phase of a DICOM scan
+
+    @classmethod
+    def of_itk(cls, data: np.ndarray, spacing: ArrayLike, origin: ArrayLike, direction: ArrayLike, path: Path) -> Self:
+        """From ITK's geometry of 2 to 4 axes, and an array with those axes in order and then any components."""
+        ndim = np.size(spacing)
+        if ndim > 4 or data.dtype.kind == "c":
+            raise InputError(f"{path} holds {ndim} axes of {data.dtype.name}, which is no scan")
+        space, affine = min(ndim, 3), np.eye(4)
+        affine[:space, :space] = (np.reshape(direction, (ndim, ndim)) * spacing)[:space, :space]
+        affine[:space, 3] = np.asarray(origin)[:space]
+        return cls(data.reshape(*(*data.shape[:ndim], 1, 1, 1)[:4], -1), affine, path)
 
     def phase(self, index: int) -> Image:
         """One phase, with the components as the last axis. A single slice is 2-D."""
@@ -37,7 +50,7 @@ class Voxels:
             grid = Grid.from_affine(data.shape[:-1], _in_plane(self.affine, thin[0]) if thin else self.affine)
         except (InputError, np.linalg.LinAlgError) as error:
             raise InputError(f"{self.path} has a header with no usable geometry: {error}") from error
-        return Image(data, grid, str(self.path))
+        return Image(data, grid, str(self.path), self.identities[index] if self.identities else None)
 
 
 def _in_plane(affine: np.ndarray, thin: int) -> np.ndarray:
@@ -57,22 +70,6 @@ def spatial_affine(affine: np.ndarray) -> np.ndarray:
     matrix = np.eye(4)
     matrix[np.ix_(axes, axes)] = affine
     return matrix
-
-
-def describe_shape(shape: Sequence[int]) -> str:
-    return " x ".join(str(n) for n in shape)
-
-
-def check_size(path: Path, shape: Sequence[int], dtype: DTypeLike) -> None:
-    """Refuse, from its header, a file that is past the limits. The first three axes of `shape` are in space."""
-    counts = [int(n) for n in shape]
-    if min(counts, default=0) < 1:
-        raise InputError(f"{path} has no voxels: its header gives the size {describe_shape(counts)}")
-    if math.prod(counts[:3]) > MAX_VOXELS or math.prod(counts) * np.dtype(dtype).itemsize > MAX_BYTES:
-        raise InputError(
-            f"{path} is {describe_shape(counts)} voxels of {np.dtype(dtype).name}; the limits are {MAX_VOXELS:,} "
-            f"voxels and {MAX_BYTES // 2**30} GB, so crop or downsample it"
-        )
 
 
 def read_array(file: BufferedIOBase, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:

@@ -6,17 +6,19 @@ import dataclasses
 import itertools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.diagonal import Diagonal
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.spread import spread
 from kernatomy.kernels.diagonal import diagonalised
-from kernatomy.kernels.mixture import Mixture, length
+from kernatomy.kernels.mixture import Mixture, Offsets, length
 from kernatomy.kernels.mixture import Operator as Operator
 
 
@@ -54,7 +56,11 @@ class Split:
 
 
 class Kernel(ABC):
-    """A positive definite function k(x, y) of two world points. `+` and `*` build further kernels."""
+    """A positive definite function k(x, y) of two world points. `+` and `*` build further kernels.
+
+    A subclass defines `__call__` and `support`, and depends on x − y alone. If it depends on just the distance, it is
+    several times quicker with `stationary` true.
+    """
 
     @abstractmethod
     def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
@@ -71,7 +77,15 @@ class Kernel(ABC):
         return False
 
     def profile(self, distance: np.ndarray) -> np.ndarray:
-        raise TypeError(f"{type(self).__name__} depends on more than distance")
+        """The value of a stationary kernel at these distances."""
+        if not self.stationary:
+            raise TypeError(f"{type(self).__name__} depends on more than distance")
+        return self._at_offsets([distance, 0 * distance, 0 * distance])
+
+    def _at_offsets(self, offsets: Offsets) -> np.ndarray:
+        points = np.stack(np.broadcast_arrays(*map(to_host, offsets)), -1)
+        values = self(points.reshape(-1, len(offsets)), np.zeros((1, len(offsets))))
+        return namespace(offsets[0]).asarray(values, points.dtype).reshape(points.shape[:-1])
 
     def diagonalised(self, lattice: Grid, xp: Any = np) -> Diagonal:
         """The operator of a stationary kernel, with its eigenvalues on the padded lattice."""
@@ -81,7 +95,16 @@ class Kernel(ABC):
         """The kernel on a lattice, as a sum of mixtures of convolutions that are each positive definite."""
         if (split := self.split()).regions:
             return split.mixtures(lattice)
-        return [Mixture(lattice, [1.0], lambda p, q, offsets: self.profile(length(offsets)), self.support)]
+        if self.stationary:
+            return [Mixture(lattice, [1.0], lambda p, q, offsets: self.profile(length(offsets)), self.support)]
+        x = lattice.to_world(spread(8, lattice.ndim) * lattice.shape)
+        steps = self.support * (spread(8, lattice.ndim) - 0.5) / 2
+        if not np.allclose(np.diagonal(self(x + steps, x)), self(steps, 0 * steps[:1])[:, 0], atol=1e-6):
+            raise InputError(
+                f"the kernel {type(self).__name__} depends on more than x − y; vary a kernel by place with "
+                "Nonstationary, Directional or RegionKernel"
+            )
+        return [Mixture(lattice, [1.0], lambda p, q, offsets: self._at_offsets(offsets), self.support)]
 
     def operator(self, lattice: Grid, xp: Any = np) -> Operator:
         """The function from coefficients c (..., *lattice.shape) to `Kc`, where K is the lattice's Gram matrix."""
@@ -95,11 +118,12 @@ class Kernel(ABC):
     def split(self) -> Split:
         return Split(None, None, self)
 
-    def stretched(self, factor: float) -> Self:
+    def stretched(self, factor: float) -> Kernel:
         """The same kernel with every radius multiplied by `factor`. Regions and weight images stay in place."""
         record: Any = self
         parts = {name: part.stretched(factor) for name, part in vars(self).items() if isinstance(part, Kernel)}
-        return dataclasses.replace(record, **parts)
+        is_ours = type(self).__module__.startswith(f"{__package__}.")
+        return dataclasses.replace(record, **parts) if is_ours and parts else Stretched(factor, self)
 
     def __add__(self, other: Kernel) -> Kernel:
         return Sum(self, other) if isinstance(other, Kernel) else NotImplemented
@@ -145,6 +169,31 @@ class Scaled(Kernel):
     def split(self) -> Split:
         inner = self.kernel.split()
         return Split(inner.regions, *[part and self.factor * part for part in (inner.own, inner.shared)])
+
+
+@dataclass(frozen=True)
+class Stretched(Kernel):
+    """`kernel(x / factor, y / factor)`, for a kernel that does not say how to stretch it."""
+
+    factor: float
+    kernel: Kernel
+
+    def __call__(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        return self.kernel(np.divide(x, self.factor), np.divide(y, self.factor))
+
+    @property
+    def support(self) -> float:
+        return self.factor * self.kernel.support
+
+    @property
+    def stationary(self) -> bool:
+        return self.kernel.stationary
+
+    def profile(self, distance: np.ndarray) -> np.ndarray:
+        return self.kernel.profile(distance / float(self.factor))
+
+    def stretched(self, factor: float) -> Kernel:
+        return Stretched(self.factor * factor, self.kernel)
 
 
 @dataclass(frozen=True)

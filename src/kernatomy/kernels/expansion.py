@@ -48,7 +48,7 @@ class Expansion:
         return Deformation(before.matrix, self.lattice, fields, before.regions)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class KernelTransform(Piecewise):
     """`T(x) = matrix · x + Σ_l f_l(x)`, with each level's f that of the region of x.
 

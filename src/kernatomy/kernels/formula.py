@@ -5,11 +5,12 @@ from typing import Any
 
 from kernatomy.errors import InputError
 from kernatomy.kernels.base import Kernel, Product, Scaled, Sum
+from kernatomy.kernels.registry import own_kernels
 from kernatomy.kernels.stationary import Radial
 
 
 def parse_kernel(formula: str) -> Kernel:
-    known: dict[str, Any] = {kind.__name__: kind for kind in Radial.__subclasses__()}
+    known: dict[str, Any] = {name: kind for name, kind in own_kernels().items() if Radial in kind.__mro__[1:]}
 
     def build(node: ast.expr) -> Any:
         match node:

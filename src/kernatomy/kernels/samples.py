@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-import scipy.fft
 
-from kernatomy.compute.convolution import backward, forward
+from kernatomy.compute.convolution import backward, forward, padded_shape
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
@@ -44,7 +43,7 @@ def _root(mixture: Mixture) -> tuple[np.ndarray, list[int]]:
             f"a kernel that reaches {mixture.support:.3g} mm is too large to sample on {grid.shape} points "
             f"{grid.spacing.min():.3g} mm apart; sample on a coarser grid"
         )
-    padded = [scipy.fft.next_fast_len(int(n), real=True) for n in least]
+    padded = list(padded_shape(least, [1] * grid.ndim))
     spectra = mixture.spectra(world_offsets(grid, padded, dtype=float), padded)
     values, vectors = np.linalg.eigh(np.stack([np.stack([spectra[p, q] for q in present], -1) for p in present], -1))
     return vectors * np.sqrt(values.clip(0))[..., None, :], padded

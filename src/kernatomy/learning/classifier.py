@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.learning.grams import Block, Profile, Table, check_size
+from kernatomy.learning.grams import FeatureBlock, Features, Profile, check_size
 from kernatomy.learning.mkl.solvers import Solver
 from kernatomy.learning.training import COSTS, Method, Rule, Trainer
 
@@ -71,7 +71,7 @@ class MultipleKernelClassifier(ClassifierMixin, BaseEstimator):
         costs = np.atleast_1d(np.asarray(self.C, float))
         if not costs.size or not np.all(np.isfinite(costs) & (costs > 0)):
             raise InputError(f"C is {self.C}; it must be one or more positive numbers")
-        blocks = tuple(Block(tuple(columns), self.kernel) for columns in self._columns(values))
+        blocks = tuple(FeatureBlock(tuple(columns), self.kernel) for columns in self._columns(values))
         check_size(len(values), len(blocks))
         units = np.arange(len(labels)) if groups is None else np.asarray(groups)
         row_costs = None if self.class_weight == "balanced" else compute_sample_weight(self.class_weight, targets)
@@ -100,9 +100,9 @@ class MultipleKernelClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"each row of X has shape {values.shape[1:]}, and had {self._row_shape} in training")
         return self.machine_.scores(self._table(values))
 
-    def _table(self, values: np.ndarray) -> Table:
+    def _table(self, values: np.ndarray) -> Features:
         flat = values.reshape(len(values), -1)
-        return Table(flat, np.zeros((len(flat), 0)), np.full(flat.shape[1], self.standardise))
+        return Features(flat, np.zeros((len(flat), 0)), np.full(flat.shape[1], self.standardise))
 
     def _columns(self, values: np.ndarray) -> list[list[int]]:
         columns = np.arange(values[0].size)

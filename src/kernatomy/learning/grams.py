@@ -14,7 +14,7 @@ MAX_ENTRIES = 400_000_000  # of all the Gram matrices together
 
 
 @dataclass(frozen=True)
-class Block:
+class FeatureBlock:
     """The columns that one kernel sees."""
 
     columns: tuple[int, ...]
@@ -22,15 +22,15 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Table:
+class Features:
     """Features (n, columns), the covariates (n, any) to regress out of them, and which columns to standardise."""
 
     values: np.ndarray
     covariates: np.ndarray
     standardised: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> Table:
-        return Table(self.values[rows], self.covariates[rows], self.standardised)
+    def __getitem__(self, rows: np.ndarray) -> Features:
+        return Features(self.values[rows], self.covariates[rows], self.standardised)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Scaling:
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, table: Table) -> Scaling:
+    def fit(cls, table: Features) -> Scaling:
         mean, middle = table.values.mean(0), table.covariates.mean(0)
         slopes = np.linalg.pinv(table.covariates - middle, 1e-10) @ (table.values - mean)
         centre = mean - middle @ slopes
@@ -50,12 +50,12 @@ class Scaling:
         varies = deviation > 1e-10 * abs(table.values).max(0)
         return cls(centre, slopes, np.where(varies & table.standardised, deviation, 1.0))
 
-    def __call__(self, table: Table) -> np.ndarray:
+    def __call__(self, table: Features) -> np.ndarray:
         return (table.values - self.centre - table.covariates @ self.slopes) / self.scale
 
 
 @dataclass(frozen=True)
-class Kernel:
+class FeatureKernel:
     """`factor · exp(−gamma ‖x − y‖²)` on some columns, or `factor · x·y` if gamma is 0."""
 
     columns: np.ndarray
@@ -67,7 +67,7 @@ class Kernel:
         return self.factor * (np.exp(-self.gamma * _squared_distances(x, y)) if self.gamma else x @ y.T)
 
 
-def fit_kernel(rows: np.ndarray, block: Block) -> tuple[Kernel, np.ndarray]:
+def fit_kernel(rows: np.ndarray, block: FeatureBlock) -> tuple[FeatureKernel, np.ndarray]:
     """The kernel under which the rows have variance 1, and its Gram matrix. A Gaussian's σ is their median distance.
 
     Centring is left out, as a machine with a bias is blind to it.
@@ -85,7 +85,7 @@ def fit_kernel(rows: np.ndarray, block: Block) -> tuple[Kernel, np.ndarray]:
     variance = gram.diagonal().mean() - gram.mean()
     factor = 1 / variance if variance > 1e-12 else 0.0
     gram *= factor
-    return Kernel(columns, gamma, float(factor)), gram
+    return FeatureKernel(columns, gamma, float(factor)), gram
 
 
 def check_size(rows: int, kernels: int) -> None:

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from kernatomy.learning.grams import Block, Kernel, Scaling, Table, fit_kernel
+from kernatomy.learning.grams import FeatureBlock, FeatureKernel, Features, Scaling, fit_kernel
 from kernatomy.learning.mkl.loops import add_submatrix, combine
 from kernatomy.learning.mkl.solvers import Solver
-from kernatomy.learning.mkl.svm import Point, Problem
+from kernatomy.learning.mkl.svm import Point, SvmProblem
 from kernatomy.learning.mkl.weights import learn_weights
 from kernatomy.learning.statistics.folds import stratified_folds
 from kernatomy.learning.statistics.metrics import auc, recalls
@@ -23,7 +23,7 @@ class Method:
     """A rule for combining the kernels on `blocks`; with `keep`, only that many, the heaviest under MKL."""
 
     rule: Rule
-    blocks: tuple[Block, ...]
+    blocks: tuple[FeatureBlock, ...]
     solver: Solver = "newton"
     keep: int | None = None
 
@@ -33,13 +33,13 @@ class Machine:
     """A trained classifier. `support` holds scaled rows, and `dual` is (machines, support rows)."""
 
     scaling: Scaling
-    kernels: tuple[Kernel, ...]
+    kernels: tuple[FeatureKernel, ...]
     weights: np.ndarray
     support: np.ndarray
     dual: np.ndarray
     bias: np.ndarray
 
-    def scores(self, table: Table) -> np.ndarray:
+    def scores(self, table: Features) -> np.ndarray:
         """(n, classes), largest for the predicted class."""
         rows = self.scaling(table)
         total = np.tile(self.bias, (len(rows), 1))
@@ -75,7 +75,7 @@ class Trainer:
 
     def __init__(
         self,
-        table: Table,
+        table: Features,
         labels: np.ndarray,
         units: np.ndarray,
         costs: Sequence[float] = COSTS,
@@ -90,7 +90,7 @@ class Trainer:
         self._signs = np.where(labels == np.arange(classes == 2, classes)[:, None], 1.0, -1.0)
         splits = stratified_folds(labels, units, 5 if len(labels) < 200 else 3, seed)
         self._splits = [(train, test) for train, test in splits if len(np.unique(labels[train])) == classes]
-        self._kernels: dict[Block, tuple[Kernel, np.ndarray]] = {}
+        self._kernels: dict[FeatureBlock, tuple[FeatureKernel, np.ndarray]] = {}
         self._choices: dict[Method, _Choice] = {}
 
     def fit(self, method: Method) -> Fit:
@@ -100,7 +100,7 @@ class Trainer:
         if method.rule == "best":
             blocks = (max(blocks, key=lambda block: self._choose(Method("mean", (block,)))),)
         if method.rule == "concatenation":
-            blocks = (Block(tuple(sorted({c for block in blocks for c in block.columns})), blocks[0].profile),)
+            blocks = (FeatureBlock(tuple(sorted({c for block in blocks for c in block.columns})), blocks[0].profile),)
         plain = Method(method.rule if len(blocks) > 1 else "mean", blocks)
         choice = self._choose(plain)  # the solvers share one optimum, so the fastest chooses C for all
         costs = [-choice.negative_cost]
@@ -112,7 +112,7 @@ class Trainer:
         weights = dict(zip(blocks, machine.weights, strict=True))
         return Fit(machine, costs[0], np.array([weights.get(block, 0.0) for block in method.blocks]))
 
-    def _kernel(self, block: Block) -> tuple[Kernel, np.ndarray]:
+    def _kernel(self, block: FeatureBlock) -> tuple[FeatureKernel, np.ndarray]:
         if block not in self._kernels:
             self._kernels[block] = fit_kernel(self._rows, block)
         return self._kernels[block]
@@ -158,7 +158,7 @@ class Trainer:
         fixed = np.array([1 if method.rule == "sum" else 1 / len(method.blocks)])
         point = None
         for cost in costs:
-            problem = Problem(grams, signs, cost * row_costs)
+            problem = SvmProblem(grams, signs, cost * row_costs)
             if method.rule == "mkl":
                 point, _ = learn_weights(problem, self._gap, method.solver, point)
             else:
@@ -166,7 +166,7 @@ class Trainer:
             yield point
 
 
-def heaviest(blocks: Sequence[Block], weights: np.ndarray, count: int) -> tuple[Block, ...]:
+def heaviest(blocks: Sequence[FeatureBlock], weights: np.ndarray, count: int) -> tuple[FeatureBlock, ...]:
     """At most `count` blocks, those with the largest weights, in their own order."""
     return tuple(blocks[index] for index in sorted(np.argsort(-weights)[:count]) if weights[index] > 0)
 

@@ -8,18 +8,18 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.learning.grams import Table
+from kernatomy.learning.grams import Features
 from kernatomy.learning.statistics.folds import Split, stratified_folds
 from kernatomy.learning.statistics.metrics import paired_t_test
 from kernatomy.learning.training import Method, Trainer
 
 LEAVE_ONE_OUT_UNITS = 40
-Tabulate = Callable[[np.ndarray], Table]
+Tabulate = Callable[[np.ndarray], Features]
 """Gives the features of all rows, and learns what it needs to from the given rows alone."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class FoldPlan:
     """The folds of each repeat."""
 
     repeats: list[list[Split]]
@@ -31,7 +31,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class HeldOut:
     """A method's held-out `scores` (repeats, n, classes), and each fold's `weights` (folds, blocks) and C."""
 
     scores: np.ndarray
@@ -39,12 +39,14 @@ class Outcome:
     costs: np.ndarray
 
 
-def plan_folds(labels: np.ndarray, units: np.ndarray, folds: int | None, repeats: int | None, seed: int) -> Plan:
+def plan_folds(labels: np.ndarray, units: np.ndarray, folds: int | None, repeats: int | None, seed: int) -> FoldPlan:
     """By default, leave one unit out of a small cohort, and else repeat five stratified folds."""
     count = len(np.unique(units))
     folds = folds or (count if count <= LEAVE_ONE_OUT_UNITS else 5)
     repeats = 1 if folds >= count else repeats or (5 if len(labels) <= 500 else 2)
-    plan = Plan([stratified_folds(labels, units, folds, seed + repeat) for repeat in range(repeats)], folds >= count)
+    plan = FoldPlan(
+        [stratified_folds(labels, units, folds, seed + repeat) for repeat in range(repeats)], folds >= count
+    )
     if any(len(np.unique(labels[train])) <= labels.max() for train, _ in plan.splits):
         raise InputError("one fold holds every subject of a group, so none is left to train on; use more folds")
     return plan
@@ -55,10 +57,10 @@ def cross_validate(
     labels: np.ndarray,
     units: np.ndarray,
     methods: Mapping[str, Method],
-    plan: Plan,
+    plan: FoldPlan,
     costs: Sequence[float],
     progress: Callable[[float], None] = lambda share: None,
-) -> dict[str, Outcome]:
+) -> dict[str, HeldOut]:
     """Train and test every method on every fold, on joblib's present workers."""
     splits = plan.splits
     size = -(-len(splits) // (5 * effective_n_jobs(None)))
@@ -77,11 +79,11 @@ def cross_validate(
         scores = np.empty((len(plan.repeats), len(labels), labels.max() + 1))
         for repeat, (_, test), values in zip(repeat_of, splits, held_out, strict=True):
             scores[repeat, test] = values
-        outcomes[name] = Outcome(scores, np.array(weights), np.array(chosen))
+        outcomes[name] = HeldOut(scores, np.array(weights), np.array(chosen))
     return outcomes
 
 
-def compare(first: Outcome, second: Outcome, labels: np.ndarray, plan: Plan) -> tuple[float, float]:
+def compare(first: HeldOut, second: HeldOut, labels: np.ndarray, plan: FoldPlan) -> tuple[float, float]:
     """p-values for equal accuracy over the folds, with the classes weighted equally: plain, and corrected."""
     right = (first.scores.argmax(2) == labels) * 1.0 - (second.scores.argmax(2) == labels)
     gains = right / np.bincount(labels)[labels]

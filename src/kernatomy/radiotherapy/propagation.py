@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
-from kernatomy.geometry.boxes import covering, preimage
+from kernatomy.geometry.boxes import covering, preimage, square_axes
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
+from kernatomy.geometry.limits import check_size
 from kernatomy.geometry.transform import Transform
-from kernatomy.io.dicom.objects import square_axes
-from kernatomy.io.dicom.structures import CLOSED, Contour, Structure, StructureSet
-from kernatomy.io.voxels import check_size
 from kernatomy.radiotherapy.solids import area, solid, trace
+from kernatomy.radiotherapy.structures import CLOSED, Contour, Structure, StructureSet
 
 _PIXELS = 128  # across a structure, within these sizes in mm:
 _FINEST, _COARSEST = 0.2, 1.0
@@ -26,7 +24,7 @@ _OUTSIDE = -1e3
 
 
 @dataclass(frozen=True)
-class Outcome:
+class VolumeChange:
     """What became of a structure. `losses` says, in words, what of it is not in the result."""
 
     name: str
@@ -35,9 +33,9 @@ class Outcome:
     losses: tuple[str, ...]
 
 
-def carry_structures(
+def propagate_structures(
     structures: StructureSet, transform: Transform, inverse: Callable[[], Transform], onto: Grid, source: Grid | None
-) -> tuple[StructureSet, list[Outcome]]:
+) -> tuple[StructureSet, list[VolumeChange]]:
     """The structures, drawn on the scan `source`, on the slices of `onto`, whose points `transform` maps to it.
 
     Closed outlines are carried as solids, so that they split, merge and keep their holes. Points and open lines move
@@ -96,22 +94,24 @@ def _with_pixel(grid: Grid, pixel: float) -> Grid:
     return Grid((1, 1, 1), (pixel, pixel, grid.spacing[2]), origin, grid.direction)
 
 
-def _carry_solid(structure: Structure, planes: Grid, transform: Transform, onto: Grid) -> tuple[list[Contour], Outcome]:
+def _carry_solid(
+    structure: Structure, planes: Grid, transform: Transform, onto: Grid
+) -> tuple[list[Contour], VolumeChange]:
     if not (outlines := _outlines(structure)):
-        return [], Outcome(structure.name, 0, 0, ())
+        return [], VolumeChange(structure.name, 0, 0, ())
     points = np.concatenate(outlines)
     pixel = float(np.clip(np.ptp(points @ planes.direction[:, :2], axis=0).max() / _PIXELS, _FINEST, _COARSEST))
     lattice = _with_pixel(planes, pixel)
-    check_size(Path(f"the structure {structure.name!r}"), covering(lattice, points, 2).shape, "f8")
+    check_size(f"the structure {structure.name!r}", covering(lattice, points, 2).shape, "f8")
     depths = solid(outlines, lattice)
     before = int(np.count_nonzero(depths.data[:, :, ::2] > 0)) * lattice.voxel_volume / 1000
 
     around = onto.centred(2 * np.array(onto.shape), onto.spacing)  # beyond the scan too, to measure what is cut off
     box = preimage(transform, depths.grid, [around])
     if not len(box):
-        return [], Outcome(structure.name, before, 0, ("it lies outside the scan, and is left empty",))
+        return [], VolumeChange(structure.name, before, 0, ("it lies outside the scan, and is left empty",))
     grid = covering(_with_pixel(onto, pixel), box)
-    check_size(Path(f"the structure {structure.name!r}"), grid.shape, "f8")
+    check_size(f"the structure {structure.name!r}", grid.shape, "f8")
     slices = [grid[:, :, plane : plane + 1] for plane in range(grid.shape[2])]
     found = thread_map(lambda plane: _cut(depths.reversed(), transform, plane), slices)
     volumes = np.array([sum(np.linalg.norm(area(part.points)) for part in parts) for parts, _ in found])
@@ -127,7 +127,7 @@ def _carry_solid(structure: Structure, planes: Grid, transform: Transform, onto:
     if any(torn for (_, torn), kept in zip(found, on_scan, strict=True) if kept):
         losses.append("it touches places that have no inverse, and includes only those that it surrounds")
     contours = [part for (parts, _), kept in zip(found, on_scan, strict=True) if kept for part in parts]
-    return contours, Outcome(structure.name, before, float(volumes[on_scan].sum()), tuple(losses))
+    return contours, VolumeChange(structure.name, before, float(volumes[on_scan].sum()), tuple(losses))
 
 
 def _cut(depths: Image, transform: Transform, plane: Grid) -> tuple[list[Contour], bool]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,41 +11,18 @@ from typing import Any
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
-from kernatomy.kernels.formula import parse_kernel
+from kernatomy.registration.levels import Level, check_types
+from kernatomy.registration.objective.losses import loss_names
 
 _PRESETS = Path(__file__).with_name("presets")
 _CHOICES = {
-    "loss": ("auto", "normalised", "mind", "charbonnier", "squared"),
     "start": ("rigid", "affine", "none"),
     "sparsity": ("auto",),
     "solver": ("lbfgs", "subgradient"),
 }
 _VOXEL_SHARE = 0.3  # how far lengths follow the voxels, and not the subject
 _SPARSITY_PER_VOXEL = 0.18
-_KINDS = {"float | str": (int, float, str), "float": (int, float), "int": (int,), "bool": (bool,), "str": (str,)}
-
-
-@dataclass(frozen=True)
-class Level:
-    """One scale of the search. Lengths are in millimetres, for a subject of `Settings.size`."""
-
-    kernel: str  # a formula
-    centres: float  # the spacing of the lattice
-    iterations: int
-    spacing: float = 0.0  # of the image samples; 0 takes the image's own voxels
-    ridge: float = 0.0  # the weight λ of the RKHS penalty
-    contact: float = 0.0  # the weight of the penalty on gaps and overlaps between regions
-    slack: float = 0.0  # its tolerance in the sparse expansion, in multiples of `sparsity`; 0 leaves it out of that
-    l1: float = 0.0  # the weight η of the l1 penalty, in the subgradient solver
-    samples: int = 0  # random samples an iteration, in the subgradient solver; 0 takes all
-    step: float = 0.0  # the most that a subgradient iteration moves a centre; 0 takes a quarter of `centres`
-    threshold: float = 0.0  # τ: the subgradient solver enables only centres with a greater gradient
-
-    def __post_init__(self) -> None:
-        _check(self)
-        parse_kernel(self.kernel)
-        if not self.centres:
-            raise InputError("the setting centres is 0; it must be positive")
+_SUBGRADIENT_ONLY = "l1", "samples", "step", "threshold"
 
 
 @dataclass(frozen=True)
@@ -65,11 +41,23 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _check(self)
+        check_types(self)
+        for name, choices in (_CHOICES | {"loss": ("auto", *loss_names())}).items():
+            if isinstance(value := getattr(self, name), str) and value not in choices:
+                raise InputError(f"the setting {name} is {value!r}; choose from {', '.join(choices)}")
         if not self.levels:
             raise InputError("the settings have no levels; give at least one")
         if self.sliding and self.compose:
             raise InputError("the settings sliding and compose exclude each other: a composed transform cannot tear")
+        if self.compose and any(level.contact for level in self.levels):
+            raise InputError("the settings contact and compose exclude each other: a composed transform has no regions")
+        if self.compose and self.sparsity not in (0, "auto"):
+            raise InputError("the settings sparsity and compose exclude each other: a sparse step could fold")
+        for name in _SUBGRADIENT_ONLY if self.solver != "subgradient" else ():
+            if any(getattr(level, name) for level in self.levels):
+                raise InputError(
+                    f"the levels set {name}, which the solver {self.solver} cannot use; choose subgradient"
+                )
 
     @classmethod
     def preset(cls, name: str = "default") -> Settings:
@@ -88,10 +76,14 @@ class Settings:
 
     def tolerance(self, subject: Grid) -> float:
         """`sparsity` in millimetres."""
-        return _SPARSITY_PER_VOXEL * _voxel(subject) if isinstance(self.sparsity, str) else self.sparsity
+        if isinstance(self.sparsity, str):
+            return 0.0 if self.compose else _SPARSITY_PER_VOXEL * _voxel(subject)
+        return self.sparsity
 
-    def changed(self, **values: Any) -> Settings:
+    def changed(self, /, **values: Any) -> Settings:
         """A copy with these settings replaced. `levels` holds `Level`s or mappings, and replaces all levels."""
+        if values.get("compose") and "levels" not in values:  # these levels' contact was for their own regions
+            values["levels"] = [dataclasses.replace(level, contact=0.0) for level in self.levels]
         return self.from_mapping(vars(self) | values)
 
 
@@ -121,14 +113,3 @@ def _record(kind: Any, values: Mapping[str, Any]) -> Any:
         if fields[name].default is dataclasses.MISSING:
             raise InputError(f"a level lacks the setting {name!r}")
     return kind(**values)
-
-
-def _check(record: Any) -> None:
-    for field in dataclasses.fields(record):
-        name, value, kinds = field.name, getattr(record, field.name), _KINDS.get(str(field.type))
-        if kinds and (not isinstance(value, kinds) or isinstance(value, bool) != (bool in kinds)):
-            raise InputError(f"the setting {name} is {value!r}; it must be of type {field.type}")
-        if isinstance(value, str) and name in _CHOICES and value not in _CHOICES[name]:
-            raise InputError(f"the setting {name} is {value!r}; choose from {', '.join(_CHOICES[name])}")
-        if isinstance(value, int | float) and not 0 <= value < math.inf:
-            raise InputError(f"the setting {name} is {value}; it must be finite and not negative")

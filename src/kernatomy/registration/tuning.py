@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.image import Image
 from kernatomy.kernels.formula import parse_kernel, write_kernel
 from kernatomy.registration.quality.landmarks import LandmarkPair, landmark_errors
 from kernatomy.registration.register import register
@@ -29,14 +28,14 @@ _VALUES = [part.name for part in fields(Settings) if part.name != "levels"]
 class Case:
     """A pair with landmarks. Cases of one `subject` are left out together. `keywords` go to `register`."""
 
-    fixed: Image
-    moving: Image
+    fixed: Any
+    moving: Any
     landmarks: LandmarkPair
     subject: str = ""
     keywords: Mapping[str, Any] = field(default_factory=dict)
 
     def errors(self, settings: Settings) -> np.ndarray:
-        result = register(self.fixed, self.moving, **{**self.keywords, "preset": settings})
+        result = register(self.fixed, self.moving, **{**self.keywords, "settings": settings})
         return landmark_errors(result.transform, self.landmarks).after
 
 
@@ -57,8 +56,8 @@ class Candidate:
 class Tuning:
     """`errors` (candidates, cases) are mean landmark errors in millimetres. The first candidate is the untuned one."""
 
-    candidates: list[Candidate]
-    errors: np.ndarray
+    candidates: list[Candidate] = field(repr=False)
+    errors: np.ndarray = field(repr=False)
     subjects: list[str]
 
     @property
@@ -80,14 +79,9 @@ class Tuning:
         return self.errors[chosen, range(len(folds))]
 
 
-def tune(
-    cases: Iterable[Case],
-    trials: Trials | None = None,
-    preset: str | Settings = "default",
-    done: Callable[[], None] | None = None,
-) -> Tuning:
+def tune(cases: Iterable[Case], trials: Trials | None, base: Settings, done: Callable[[], None] | None) -> Tuning:
     """Register two or more cases with every combination of `trials`. `done` is called after each registration."""
-    tried = candidates(Settings.preset(preset) if isinstance(preset, str) else preset, trials)
+    tried = candidates(base, trials)
     errors, subjects = [], []
     for case in cases:
         subjects.append(case.subject)

@@ -1,28 +1,21 @@
 """A small generated cohort: smooth bodies, and bodies of the same sizes with fine bumps on one end."""
 
-from pathlib import Path
-
 import numpy as np
 from scipy import ndimage
 
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.images.formats import write_image
-from kernatomy.io.tables.table import write_table
 
 SUBJECTS = 30
 SIDE = 32
 
 
-def write_demo_cohort(folder: Path) -> Path:
-    """Write the masks and their table, with the columns mask, group and age, and return the table's path."""
+def demo_cohort() -> tuple[list[Image], list[str], np.ndarray]:
+    """Each subject's mask, group and age."""
     random = np.random.default_rng(0)
     groups = ["control", "patient"] * (SUBJECTS // 2)
-    masks = [f"subject{number:02}.nii.gz" for number in range(1, SUBJECTS + 1)]
-    for name, group in zip(masks, groups, strict=True):
-        write_image(Image(_body(random, bumpy=group == "patient"), Grid((SIDE,) * 3)), folder / name)
-    write_table({"mask": masks, "group": groups, "age": random.integers(20, 70, SUBJECTS)}, folder / "cohort.csv")
-    return folder / "cohort.csv"
+    masks = [Image(_body(random, bumpy=group == "patient"), Grid((SIDE,) * 3)) for group in groups]
+    return masks, groups, random.integers(20, 70, SUBJECTS)
 
 
 def _body(random: np.random.Generator, bumpy: bool) -> np.ndarray:

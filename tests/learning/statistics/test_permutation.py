@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from kernatomy.learning.grams import Block, Table
+from kernatomy.learning.grams import FeatureBlock, Features
 from kernatomy.learning.statistics.permutation import permutation_test, permute_rows
 
 ROWS = 48
-BLOCKS = [Block((index, index + 1), "gaussian") for index in (0, 2, 4)]
+BLOCKS = [FeatureBlock((index, index + 1), "gaussian") for index in (0, 2, 4)]
 
 
 def p_values(seed, case, effect=0.0, careful=True):
@@ -29,7 +29,7 @@ def p_values(seed, case, effect=0.0, careful=True):
         units, strata, covariates = np.arange(ROWS), 0 * strata, covariates[:, :0]
     values[:, 2:4] += effect * labels[:, None]
     return permutation_test(
-        Table(values, covariates, np.ones(6, bool)), BLOCKS, labels, units, strata, 99, seed
+        Features(values, covariates, np.ones(6, bool)), BLOCKS, labels, units, strata, 99, seed
     ).p_values
 
 

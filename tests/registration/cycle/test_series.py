@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kernatomy as ka
-from kernatomy.registration.cycle.phases import register_series
+from kernatomy import register_series
 from kernatomy.synthetic.phantom import Phantom
 
 PHANTOM = Phantom((144, 112), noise=5)

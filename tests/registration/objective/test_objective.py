@@ -7,7 +7,7 @@ import kernatomy as ka
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.objective.image_term import ImageTerm
-from kernatomy.registration.objective.loss import LOSSES
+from kernatomy.registration.objective.losses import loss_named
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.objective.samples import UNUSED, Samples
 from kernatomy.registration.objective.terms.contact import ContactTerm
@@ -57,7 +57,7 @@ def test_value_is_the_plain_sum_and_gradient_its_finite_difference(ndim, scale, 
 def disc_contact(angle, growth):
     grid = ka.Grid((121, 121), 1.0, -60)
     scan = prepare(ka.Image(np.random.default_rng(0).random(grid.shape), grid))
-    pair = Pair(scan, scan, LOSSES["squared"])
+    pair = Pair(scan, scan, loss_named("squared"))
     regions = Partition.from_labels(ka.Image(np.linalg.norm(grid.points(), axis=-1) < 40, grid))
     lattice = pair.lattice(5)
     z = lattice.points() @ [1, 1j] * (growth * np.exp(1j * angle) - 1)

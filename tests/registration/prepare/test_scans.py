@@ -8,8 +8,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
 import kernatomy as ka
+from kernatomy.registration.memory import memory_needed
 from kernatomy.registration.prepare.filling import fill
-from kernatomy.registration.prepare.memory import memory_needed
 from kernatomy.registration.settings import Settings
 from kernatomy.synthetic.phantom import Phantom
 

@@ -6,9 +6,9 @@ import pytest
 from scipy import ndimage
 
 import kernatomy as ka
+from kernatomy import assess
 from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.prepare.scans import prepare
-from kernatomy.registration.quality.assessment import assess
 from kernatomy.synthetic.phantom import Phantom
 
 PHANTOM = Phantom((120, 96))
@@ -37,7 +37,7 @@ def test_a_good_registration_passes_every_check(result):
     assert {"landmarks", "dice", "surface", "consistency"} <= verdicts(quality).keys()
     assert quality.figures["agreement"]["after"] > quality.figures["agreement"]["before"] + 0.1
     assert quality.figures["inverse"]["percentile_99"] < 1e-3
-    assert json.loads(json.dumps(quality.record(), allow_nan=False))["verdict"] == "ok"
+    assert json.loads(json.dumps(quality.figures, allow_nan=False)) == quality.figures
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_the_jacobian_and_folds_have_their_true_values(result):
 def test_a_motion_that_leaves_the_moving_image_fails(result):
     quality = assess(with_motion(result, ka.Affine(np.array([[1, 0, 900.0], [0, 1, 0], [0, 0, 1]]))))
     assert (quality.figures["agreement"]["seen"], verdicts(quality)["overlap"]) == (0, "failed")
-    json.dumps(quality.record(), allow_nan=False)
+    json.dumps(quality.figures, allow_nan=False)
 
 
 @pytest.mark.parametrize(("error", "verdict"), [(0, "ok"), (5, "doubtful"), (40, "failed")])

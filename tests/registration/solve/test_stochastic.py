@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kernatomy import register
 from kernatomy.geometry.image import Image
 from kernatomy.io.transforms.saved import read_transform, write_transform
 from kernatomy.kernels.nonstationary import Directional
 from kernatomy.kernels.stationary import WendlandC4
 from kernatomy.registration.quality.landmarks import landmark_errors
-from kernatomy.registration.register import register
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.solve.stochastic import draw
 from kernatomy.synthetic.phantom import Phantom
@@ -72,7 +72,9 @@ def test_varying_kernels_work_with_both_solvers_and_are_saved(solver, kind, tmp_
         "regions": {"weights": "auto", "regions": CHEST.regions()},
     }
     transform = run(
-        level={"ridge": 0.05, "iterations": 25} if solver == "lbfgs" else None, solver=solver, **keywords[kind]
+        level={"ridge": 0.05, "iterations": 25, "l1": 0, "samples": 0, "step": 0} if solver == "lbfgs" else None,
+        solver=solver,
+        **keywords[kind],
     )
     assert share_of_error_left(transform) < 0.5
     write_transform(transform, tmp_path / "t.npz")

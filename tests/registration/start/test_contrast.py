@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import kernatomy as ka
-from kernatomy.registration.objective.loss import self_similarity
+from kernatomy.registration.objective.losses.mind import self_similarity
 from kernatomy.registration.prepare.scans import prepare
 from kernatomy.registration.start.alignment import align
 from kernatomy.synthetic.phantom import Phantom

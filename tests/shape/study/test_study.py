@@ -6,7 +6,7 @@ import pytest
 from kernatomy import InputError
 from kernatomy.shape.descriptors.protocol import HeatOptions
 from kernatomy.shape.study.explain import feature_shares, portraits
-from kernatomy.shape.study.methods import Settings
+from kernatomy.shape.study.methods import StudySettings
 from kernatomy.shape.study.results import clearest, summarise
 from kernatomy.shape.study.study import run_study
 
@@ -24,7 +24,7 @@ def draw(body):
 
 def study(cohort, scales=6, **settings):
     quick = {"folds": 4, "repeats": 1, "costs": (1.0,), "permutations": 200}
-    return run_study(cohort, Settings(HeatOptions(scales=scales), **quick | settings))
+    return run_study(cohort, StudySettings(HeatOptions(scales=scales), **quick | settings))
 
 
 def share_of_small_scales(results):

@@ -1,1 +1,1 @@
-"""One module a command. Each has a function `command`, and imports the library inside it."""
+"""One module a command. Its function `command` passes the options to one function of `workflows`."""

@@ -1,8 +1,10 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
+import kernatomy as ka
 from kernatomy.cli import options
+from kernatomy.cli.terminal import show
 
 
 @click.command()
@@ -17,26 +19,6 @@ from kernatomy.cli import options
 )
 @options.output("PATH", "An RTDOSE file (.dcm), or an image.")
 @options.threads
-def command(table: Path, onto: Path, output: Path, threads: int | None) -> None:
-    """Carry doses from several scans onto one, and sum them."""
-    from kernatomy.compute.threads import use_threads
-    from kernatomy.io.dicom.dose import sum_doses, write_dose
-    from kernatomy.io.dicom.kinds import names_dicom
-    from kernatomy.io.dicom.objects import read_scan
-    from kernatomy.io.files.atomic import refuse_overwrite
-    from kernatomy.io.images.formats import check_image_name, write_image
-    from kernatomy.workflows.radiotherapy.dose_table import read_dose_table
-    from kernatomy.workflows.radiotherapy.objects import describe_sum
-
-    if not names_dicom(output):
-        check_image_name(output)
-    with use_threads(threads):
-        scan = read_scan(onto)
-        terms, files = read_dose_table(table, scan)
-        refuse_overwrite([output], [*files, *(part.path for part in scan.stack.slices)])
-        total = sum_doses(terms, scan.grid)
-        if names_dicom(output):
-            write_dose(total, scan, output)
-        else:
-            write_image(total.image, output)
-    describe_sum(total, output)
+def command(**given: Any) -> None:
+    """Warp doses from several scans onto one, and sum them."""
+    show(ka.accumulate(**given))

@@ -1,16 +1,17 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
+import kernatomy as ka
 from kernatomy.cli import options, registration_options
-from kernatomy.cli.terminal import progress_bar
+from kernatomy.cli.terminal import run
+from kernatomy.workflows.choices import USUAL
 
 
 @click.command()
 @options.file("pairs", "PAIRS.csv", "A table with the columns fixed and moving.")
 @options.output("DIR", "Gets a folder for each pair, and summary.csv.")
-@registration_options.write(*registration_options.USUAL)
+@registration_options.write(*USUAL)
 @options.units
 @registration_options.method
 @registration_options.settings
@@ -19,23 +20,7 @@ from kernatomy.cli.terminal import progress_bar
 @click.option(
     "--threads", type=int, help="For each pair. By default the jobs share the cores, and a cluster's get one."
 )
-def command(
-    pairs: Path,
-    output: Path,
-    write: tuple[str, ...],
-    units: str | None,
-    jobs: int | None,
-    scheduler: str | None,
-    threads: int | None,
-    **how: Any,
-) -> None:
+def command(**given: Any) -> None:
     """Register many pairs. Run it again to resume: finished pairs are kept. Exits with 1 if a pair could not be run."""
-    from kernatomy.workflows.registration.batch import run_batch, summary_lines
-    from kernatomy.workflows.registration.recipe import Method
-
-    method = Method.of(**how)
-    with progress_bar() as progress:
-        rows = run_batch(pairs, output, method, write, units, jobs, scheduler, threads, progress)
-    print(*summary_lines(rows, output), sep="\n")
-    if any(row["status"] == "error" for row in rows):
+    if any(row.status == "error" for row in run(ka.run_batch, **given).rows):
         raise click.exceptions.Exit(1)

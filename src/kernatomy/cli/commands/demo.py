@@ -1,8 +1,10 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
-from kernatomy.cli import options, registration_options
+import kernatomy as ka
+from kernatomy.cli import options
+from kernatomy.cli.terminal import run
 
 
 @click.command()
@@ -14,15 +16,7 @@ from kernatomy.cli import options, registration_options
     metavar="DIR",
     help="Gets the inputs and results of both jobs.",
 )
-def command(output: Path) -> None:
+def command(**given: Any) -> None:
     """Run both jobs on generated data: register a breathing chest, and classify a cohort of shapes."""
-    from kernatomy.cli.commands import classify, register
-    from kernatomy.synthetic.cohort import write_demo_cohort
-    from kernatomy.workflows.demo import write_demo_scans
-
-    print("1. Registering a generated chest whose lungs slide along its wall, with a motion that is known.")
-    print("   The first run after installing also compiles, which takes about half a minute.", flush=True)
-    scans, run = write_demo_scans(output / "scans"), click.get_current_context().invoke
-    run(register.command, output=output / "registration", write=registration_options.USUAL, **scans)
-    print("\n2. Classifying generated shapes, half of which have fine bumps.", flush=True)
-    run(classify.command, cohort=write_demo_cohort(output / "cohort"), output=output / "shape")
+    print("The first run after installing also compiles, which takes about half a minute.\n", flush=True)
+    run(ka.demo, **given)

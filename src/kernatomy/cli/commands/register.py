@@ -1,17 +1,18 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
+import kernatomy as ka
 from kernatomy.cli import options, registration_options
-from kernatomy.cli.terminal import progress_bar
+from kernatomy.cli.terminal import run
+from kernatomy.workflows.choices import USUAL
 
 
 @click.command()
 @options.file("fixed", "FIXED", "The scan that stays: a file, or a DICOM folder.")
 @options.file("moving", "MOVING", "The scan that is warped onto it.")
 @options.output("DIR", "Gets all files, or none.")
-@registration_options.write(*registration_options.USUAL)
+@registration_options.write(*USUAL)
 @click.option(
     "--landmarks",
     type=options.PATH,
@@ -32,6 +33,7 @@ from kernatomy.cli.terminal import progress_bar
 @registration_options.method
 @click.option(
     "--phase",
+    "phases",
     type=options.PATH,
     multiple=True,
     metavar="IMAGE",
@@ -39,31 +41,6 @@ from kernatomy.cli.terminal import progress_bar
 )
 @registration_options.settings
 @options.threads
-def command(
-    fixed: Path,
-    moving: Path,
-    output: Path,
-    write: tuple[str, ...],
-    landmarks: tuple[Path, Path] | None,
-    units: str | None,
-    labels: tuple[Path, Path] | None,
-    fixed_mask: Path | None,
-    regions: Path | None,
-    moving_mask: Path | None,
-    phase: tuple[Path, ...],
-    threads: int | None,
-    **how: Any,
-) -> None:
+def command(**given: Any) -> None:
     """Find the motion between two scans, and check it."""
-    from kernatomy.workflows.registration.pair import SCORING, Job, run_job, summary_lines
-    from kernatomy.workflows.registration.recipe import Method
-
-    method = Method.of(**how)
-    named = {"fixed": fixed, "moving": moving, "fixed_mask": fixed_mask, "moving_mask": moving_mask, "regions": regions}
-    files = {role: path for role, path in named.items() if path}
-    for roles, paths in zip(SCORING, (landmarks, labels), strict=True):
-        files.update(zip(roles, paths or (), strict=False))
-    job = Job(files, method, write, units, phase)
-    with progress_bar() as progress:
-        record = run_job(job, output, threads, progress)
-    print(*summary_lines(record, output), sep="\n")
+    run(ka.run_registration, **given)

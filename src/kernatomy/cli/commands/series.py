@@ -1,10 +1,10 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
+import kernatomy as ka
 from kernatomy.cli import options, registration_options
-from kernatomy.cli.terminal import progress_bar
+from kernatomy.cli.terminal import run
 
 
 @click.command()
@@ -27,26 +27,6 @@ from kernatomy.cli.terminal import progress_bar
 @registration_options.method
 @registration_options.settings
 @options.threads
-def command(
-    scans: tuple[Path, ...],
-    output: Path,
-    reference: int,
-    points: Path | None,
-    units: str | None,
-    write: tuple[str, ...],
-    fixed_mask: Path | None,
-    regions: Path | None,
-    threads: int | None,
-    **how: Any,
-) -> None:
+def command(**given: Any) -> None:
     """Register a breathing cycle: each phase's motion, trajectories, the mid-position image and ventilation."""
-    from kernatomy.workflows.registration.recipe import Method
-    from kernatomy.workflows.registration.series import SeriesJob, run_series, summary_lines
-
-    method = Method.of(**how)
-    named = {"fixed_mask": fixed_mask, "regions": regions, "weights": method.weights_file, "points": points}
-    files = {role: path for role, path in named.items() if path}
-    job = SeriesJob(scans, reference, files, method, write, units)
-    with progress_bar() as progress:
-        record = run_series(job, output, threads, progress)
-    print(*summary_lines(record, output), sep="\n")
+    run(ka.run_series, **given)

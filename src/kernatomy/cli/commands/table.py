@@ -1,8 +1,10 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
+import kernatomy as ka
 from kernatomy.cli import options
+from kernatomy.cli.terminal import run
 
 
 @click.command()
@@ -16,14 +18,6 @@ from kernatomy.cli import options
 @click.option("--only", metavar="N,...", help="Only these rows: phases or cases.")
 @click.option("--snap", is_flag=True, help="Round mapped points to voxels, as DIR-Lab's tables do.")
 @options.threads
-def command(folder: Path, methods: str, only: str | None, snap: bool, threads: int | None) -> None:
+def command(**given: Any) -> None:
     """Print the landmark errors of table 1 of Jud, Möri and Cattin (2016), for POPI or DIR-Lab."""
-    from kernatomy.compute.threads import use_threads
-    from kernatomy.workflows.registration.paper_table import table_lines
-
-    def names(text: str) -> list[str]:
-        return [name.strip().lower() for name in text.split(",") if name.strip()]
-
-    with use_threads(threads):
-        for line in table_lines(folder, names(methods), names(only or ""), snap):
-            print(line, flush=True)
+    run(ka.paper_table, **given)

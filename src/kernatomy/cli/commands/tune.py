@@ -1,10 +1,12 @@
-from pathlib import Path
+import contextlib
+import json
 from typing import Any
 
 import click
 
+import kernatomy as ka
 from kernatomy.cli import options, registration_options
-from kernatomy.cli.terminal import progress_bar
+from kernatomy.cli.terminal import run
 
 
 @click.command()
@@ -21,15 +23,23 @@ from kernatomy.cli.terminal import progress_bar
 @options.units
 @registration_options.method
 @options.threads
-def command(
-    pairs: Path, output: Path, trials: tuple[str, ...], units: str | None, threads: int | None, **how: Any
-) -> None:
+def command(trials: tuple[str, ...], **given: Any) -> None:
     """Search settings on pairs with landmarks, and report the error on pairs left out."""
-    from kernatomy.compute.threads import use_threads
-    from kernatomy.workflows.registration.recipe import Method
-    from kernatomy.workflows.registration.tuning import run_tuning, summary_lines
+    run(ka.run_tuning, trials=_parsed(trials), **given)
 
-    method = Method.of(**how)
-    with use_threads(threads), progress_bar() as progress:
-        tuning = run_tuning(pairs, output, method, trials, units, progress)
-    print(*summary_lines(tuning, output), sep="\n")
+
+def _parsed(texts: tuple[str, ...]) -> dict[str, list[Any]]:
+    trials: dict[str, list[Any]] = {}
+    for text in texts:
+        name, _, values = text.partition("=")
+        if not values.strip():
+            raise ka.InputError(f"--try {text} has no values; write it like --try radius=0.7,1,1.4")
+        trials.setdefault(name.strip(), []).extend(_value(value.strip()) for value in values.split(","))
+    return trials
+
+
+def _value(text: str) -> Any:
+    for parse in (json.loads, float):
+        with contextlib.suppress(ValueError):
+            return parse(text.lower())
+    return text

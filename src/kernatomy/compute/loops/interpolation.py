@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.launch import inlined
+from kernatomy.compute.compiler import inlined
 
 Vector = tuple[Any, Any, Any]
 Shape = tuple[int, int, int]
@@ -69,20 +69,25 @@ def nearest(shape: Shape, first: Any, place: Vector) -> Any:
 
 
 @inlined
+def _corner(shape: Shape, first: Any, corner: int) -> Any:
+    a = shape[1] * shape[2] if shape[0] > 1 and corner & 4 else 0
+    b = shape[2] if shape[1] > 1 and corner & 2 else 0
+    c = 1 if shape[2] > 1 and corner & 1 else 0
+    return np.uint64(first + a + b + c)
+
+
+@inlined
 def corners(flat: np.ndarray, shape: Shape, first: Any) -> tuple[Any, ...]:
     """A cell's eight values, last axis fastest. An axis of one voxel repeats it."""
-    a = shape[1] * shape[2] if shape[0] > 1 else 0
-    b = shape[2] if shape[1] > 1 else 0
-    c = 1 if shape[2] > 1 else 0
     return (
-        flat[np.uint64(first)],
-        flat[np.uint64(first + c)],
-        flat[np.uint64(first + b)],
-        flat[np.uint64(first + b + c)],
-        flat[np.uint64(first + a)],
-        flat[np.uint64(first + a + c)],
-        flat[np.uint64(first + a + b)],
-        flat[np.uint64(first + a + b + c)],
+        flat[_corner(shape, first, 0)],
+        flat[_corner(shape, first, 1)],
+        flat[_corner(shape, first, 2)],
+        flat[_corner(shape, first, 3)],
+        flat[_corner(shape, first, 4)],
+        flat[_corner(shape, first, 5)],
+        flat[_corner(shape, first, 6)],
+        flat[_corner(shape, first, 7)],
     )
 
 
@@ -130,12 +135,12 @@ def region_at(labels: np.ndarray, depths: np.ndarray, shape: Shape, first: Any, 
         | (best ^ near[6])
         | (best ^ near[7])
     ):
-        deep, inner, most = corners(depths, shape, first), clamped(place), np.float32(-1)
-        for candidate in near:
-            vote = np.float32(0)
-            for corner in range(8):
-                if near[corner] == candidate:
-                    vote += _weight(corner, inner) * np.float32(deep[corner])
+        inner, most = clamped(place), np.float32(-1)
+        for corner in range(8):
+            candidate, vote = labels[_corner(shape, first, corner)], np.float32(0)
+            for other in range(8):
+                if labels[_corner(shape, first, other)] == candidate:
+                    vote += _weight(other, inner) * np.float32(depths[_corner(shape, first, other)])
             if vote > most:
                 best, most = candidate, vote
     return best

@@ -1,14 +1,23 @@
 """Loops of the image term: sort samples into the lattice's cells, compare them, and gather the force on the centres."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.launch import Loop, inlined
+from kernatomy.compute.compiler import inlined
+from kernatomy.compute.launch import Loop
 from kernatomy.compute.loops.interpolation import Shape, clamped, corners, locate, slopes, trilinear
 
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@inlined
+def charbonnier(difference: Any, softness: Any) -> tuple[Any, Any]:
+    """`2d² / (1 + sqrt(1 + softness · d²))` and its slope, for numbers or arrays. It is d² when softness is 0."""
+    one = np.float32(1)
+    root = (one + softness * difference * difference) ** np.float32(0.5)
+    common = (difference + difference) / (root * (one + root))
+    return common * difference * root, common * (one + root)
 
 
 @Loop
@@ -105,10 +114,7 @@ def compare_cell(
     losses: np.ndarray,
     pushes: np.ndarray,
 ) -> None:
-    """The loss of cell n's samples, and its gradient in `targets`, the moving indices of the cell's corners.
-
-    The loss of a difference d is `2d² / (1 + sqrt(1 + softness · d²))`: d² when softness is 0, else Charbonnier's.
-    """
+    """The loss of cell n's samples, and its gradient in `targets`, the moving indices of the cell's corners."""
     begin, end = np.uint64(starts[n]), np.uint64(starts[n + 1])
     xs, ys = _at_corners(targets, 0, around, n), _at_corners(targets, 1, around, n)
     zs = _at_corners(targets, 2, around, n)
@@ -119,7 +125,7 @@ def compare_cell(
         x, y, z = trilinear(xs, place), trilinear(ys, place), trilinear(zs, place)
         firsts[sample], (shares[0, sample], shares[1, sample], shares[2, sample]) = locate(shape, x, y, z)
 
-    zero, one = np.float32(0), np.float32(1)
+    zero = np.float32(0)
     on_x = on_y = on_z = (zero, zero, zero, zero, zero, zero, zero, zero)
     loss = zero
     for sample in range(begin, end):
@@ -127,11 +133,8 @@ def compare_cell(
         a, b, c = shares[0, sample], shares[1, sample], shares[2, sample]
         inner = clamped((a, b, c))
         values = corners(moving, shape, firsts[sample])
-        difference = trilinear(values, inner) - fixed[sample]
-        root = math.sqrt(one + softness * difference * difference)
-        common = (difference + difference) / (root * (one + root))
-        loss += common * difference * root
-        pull = common * (one + root)
+        penalty, pull = charbonnier(trilinear(values, inner) - fixed[sample], softness)
+        loss += penalty
         slope = slopes(values, inner)
         # Beyond its edge the image is constant.
         on_x = _add(on_x, pull * slope[0] if a == inner[0] else zero, place)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.launch import Loop, inlined
+from kernatomy.compute.compiler import inlined
+from kernatomy.compute.launch import Loop
 from kernatomy.compute.loops.interpolation import (
     Shape,
     Vector,

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.boxes import corners, covering, preimage
+from kernatomy.geometry.boxes import corners, covering, preimage, square_axes
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
+from kernatomy.geometry.limits import check_size
 from kernatomy.geometry.resample import resample
 from kernatomy.geometry.transform import Transform, determinant
 from kernatomy.io.dicom.kinds import Kind
-from kernatomy.io.dicom.objects import Scan, copied, decimals, item, new_object, opened, pydicom, save, square_axes
-from kernatomy.io.voxels import check_size
+from kernatomy.io.dicom.objects import DicomScan, copied, decimals, item, new_object, save
+from kernatomy.io.dicom.reading import opened
 
 _SAMPLES = 200_000  # points at which the share of a dose that arrives is estimated
 
@@ -151,7 +153,7 @@ def _arrival(term: DoseTerm, carried: Image) -> Arrival:
     return Arrival(float(source.data.max()), float(carried.data.max()), share, unmapped)
 
 
-def write_dose(total: DoseSum, scan: Scan, path: str | Path) -> None:
+def write_dose(total: DoseSum, scan: DicomScan, path: str | Path) -> None:
     """Write an RTDOSE of 32 bits in the study and frame of reference of `scan`. It refers to the plans of its terms."""
     grid, data, first = total.image.grid, total.image.data, total.terms[0].dose.header
     [scaling] = decimals(max(float(np.abs(data).max()), 1e-6) / 2e9)  # below 2³¹, as some readers take it as signed

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
 
 from kernatomy.io.dicom.kinds import Kind
-from kernatomy.io.dicom.objects import opened, pydicom, reading
+from kernatomy.io.dicom.reading import opened, reading
 from kernatomy.io.dicom.stacks import Slice
 from kernatomy.io.voxels import rescale
 

@@ -1,28 +1,23 @@
-"""Open DICOM objects, and start new ones that belong to a scan."""
+"""The headers of a scan, and new DICOM objects that belong to it."""
 
 import datetime
-import struct
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
 
 import kernatomy
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
-from kernatomy.io.dicom.kinds import Kind, dicom_kind
+from kernatomy.io.dicom.kinds import Kind
+from kernatomy.io.dicom.reading import opened
 from kernatomy.io.dicom.series import find_scan
 from kernatomy.io.dicom.stacks import Slice, Stack
 from kernatomy.io.files.atomic import atomic_path
-
-try:
-    import pydicom
-except ModuleNotFoundError as missing:
-    raise InputError("this DICOM object needs pydicom; install it with: pip install 'kernatomy[dicom]'") from missing
 
 NOTICE = "Research software, not a medical device"
 _IDENTITY = (
@@ -30,11 +25,10 @@ _IDENTITY = (
     "ReferringPhysicianName FrameOfReferenceUID PositionReferenceIndicator"
 )
 _IDENTITY_IF_KNOWN = "IssuerOfPatientID StudyDescription"
-_FAULTS = AttributeError, LookupError, TypeError, ValueError, EOFError, OSError, RuntimeError, struct.error
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class DicomScan:
     """A DICOM scan without its pixels."""
 
     stack: Stack
@@ -62,7 +56,7 @@ class Scan:
         return [item(ReferencedSOPClassUID=self.header.SOPClassUID, ReferencedSOPInstanceUID=uid) for uid in uids]
 
 
-def read_scan(path: str | Path) -> Scan:
+def read_scan(path: str | Path) -> DicomScan:
     """The headers of the series in a folder, or of the one that a file belongs to."""
     stack = find_scan(Path(path))
     first = stack.slices[0]
@@ -70,38 +64,7 @@ def read_scan(path: str | Path) -> Scan:
         for name in ("FrameOfReferenceUID", "StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID"):
             if not header.get(name):
                 raise InputError(f"{first.path} has no {name}, so nothing can be made to refer to it")
-    return Scan(stack, header)
-
-
-@contextmanager
-def opened(path: Path, kind: Kind, **options: Any) -> Iterator[Any]:
-    """Yield a file's data set. pydicom parses on access, so what the block fails to find counts as damage."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if (found := dicom_kind(path)) is not kind:
-        raise InputError(f"{path} is {found.value if found else 'not DICOM'}, and {kind.value} is needed")
-    with warnings.catch_warnings(action="ignore"), reading(path, kind):
-        dataset = pydicom.dcmread(path, force=True, **options)
-        last = dataset.get_item(max(dataset.keys()), keep_deferred=True)  # pydicom takes a short value as it comes
-        if (
-            isinstance(last, pydicom.dataelem.RawDataElement)
-            and last.value
-            and len(last.value) < last.length < 2**32 - 1
-        ):
-            raise EOFError("it is cut short")
-        if "TransferSyntaxUID" not in dataset.file_meta:
-            dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
-        yield dataset
-
-
-@contextmanager
-def reading(path: Path, kind: Kind) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (*_FAULTS, pydicom.errors.BytesLengthException) as error:
-        raise InputError(f"{path} is damaged, or lacks a part of {kind.value}: {error}") from error
+    return DicomScan(stack, header)
 
 
 def item(**values: Any) -> Any:
@@ -126,7 +89,7 @@ def decimals(values: Any) -> list[Any]:
     return [pydicom.valuerep.DSfloat(f"{value + 0.0:.9g}") for value in np.ravel(values)]
 
 
-def new_object(storage_class: str, modality: str, description: str, scan: Scan) -> Any:
+def new_object(storage_class: str, modality: str, description: str, scan: DicomScan) -> Any:
     """An object in a new series, with the patient, study and frame of reference of `scan`."""
     now = datetime.datetime.now()
     known = [name for name in _IDENTITY_IF_KNOWN.split() if name in scan.header]
@@ -159,11 +122,3 @@ def save(dataset: Any, path: Path) -> None:
     dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
     with atomic_path(path) as scratch:
         dataset.save_as(scratch, enforce_file_format=True)
-
-
-def square_axes(direction: np.ndarray) -> np.ndarray:
-    """DICOM's axes for a grid with this direction: row, column and row × column."""
-    row = direction[:, 0]
-    column = direction[:, 1] - (direction[:, 1] @ row) * row
-    column /= np.linalg.norm(column)
-    return np.column_stack([row, column, np.cross(row, column)])

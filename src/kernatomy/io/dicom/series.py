@@ -1,6 +1,5 @@
 """DICOM scans: a folder with one series, or any one file of a series."""
 
-import importlib
 import itertools
 from collections.abc import Sequence
 from functools import partial
@@ -11,10 +10,11 @@ import SimpleITK as sitk
 
 from kernatomy.compute.threads import thread_map
 from kernatomy.errors import InputError
+from kernatomy.geometry.limits import check_size
 from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
 from kernatomy.io.dicom.stacks import Slice, Stack, sort_slices
-from kernatomy.io.images.itk import silence
-from kernatomy.io.voxels import Voxels, check_size
+from kernatomy.io.silence import silence
+from kernatomy.io.voxels import Voxels
 
 MAX_FILES = 50_000
 _LISTED = 12
@@ -23,9 +23,6 @@ _PHASE_TAGS = ("0020|9241", "0020|0100", "0018|1060", "0018|0086")
 
 
 def read(path: Path, all_phases: bool = False) -> Voxels:
-    if dicom_kind(path) is Kind.DOSE:
-        dose = importlib.import_module("kernatomy.io.dicom.dose").read_dose(path).image
-        return Voxels(dose.data[..., None, None], dose.grid.affine, path)
     stacks = _find_stacks(path, all_phases)
     grid = stacks[0].grid
     check_size(path, (*grid.shape, len(stacks)), np.int16)
@@ -92,7 +89,9 @@ def _read_headers(files: Sequence[Path]) -> list[Slice]:
 def _read_header(path: Path) -> list[Slice]:
     kind = dicom_kind(path)
     if kind is Kind.VOLUME:
-        return importlib.import_module("kernatomy.io.dicom.multiframe").read_frames(path)
+        from kernatomy.io.dicom.multiframe import read_frames
+
+        return read_frames(path)
     if kind is None and names_dicom(path) and path.is_file() and not path.name.startswith("."):
         raise InputError(f"{path} is damaged, or is not DICOM")  # were it the last slice, no gap would show
     if kind is not Kind.SLICE:

@@ -4,20 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.boxes import corners, covering
+from kernatomy.geometry.boxes import corners, covering, square_axes
 from kernatomy.geometry.cloud import for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
 from kernatomy.io.dicom.kinds import Kind
-from kernatomy.io.dicom.objects import NOTICE, Scan, decimals, item, new_object, opened, pydicom, save, square_axes
+from kernatomy.io.dicom.objects import NOTICE, DicomScan, decimals, item, new_object, save
+from kernatomy.io.dicom.reading import opened
 
 _MAX_BYTES = 2**32 - 2**20  # what the length of a DICOM sequence can count
 
 
-def write_registration(transform: Transform, grid: Grid, path: str | Path, fixed: Scan, moving: Scan) -> None:
+def write_registration(transform: Transform, grid: Grid, path: str | Path, fixed: DicomScan, moving: DicomScan) -> None:
     """Write the displacements on `grid`, in the study of `fixed`. A point that cannot be mapped gets NaN.
 
     DICOM's third axis is row × column: a left-handed grid is flipped, and a sheared one is replaced by a square one.
@@ -73,7 +75,7 @@ def write_registration(transform: Transform, grid: Grid, path: str | Path, fixed
     save(dataset, Path(path))
 
 
-def _references(fixed: Scan, moving: Scan) -> dict[str, Any]:
+def _references(fixed: DicomScan, moving: DicomScan) -> dict[str, Any]:
     own, other = (
         item(SeriesInstanceUID=scan.header.SeriesInstanceUID, ReferencedInstanceSequence=scan.references())
         for scan in (fixed, moving)

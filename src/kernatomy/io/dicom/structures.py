@@ -1,43 +1,19 @@
 """RTSTRUCT files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
 
 from kernatomy.errors import InputError
 from kernatomy.io.dicom.kinds import Kind
-from kernatomy.io.dicom.objects import Scan, copied, item, new_object, opened, pydicom, save
+from kernatomy.io.dicom.objects import DicomScan, copied, item, new_object, save
+from kernatomy.io.dicom.reading import opened
+from kernatomy.radiotherapy.structures import CLOSED, Contour, Structure, StructureSet
 
-CLOSED = "CLOSED_PLANAR"
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
 _STALE = ("ROIVolume", "DerivationCodeSequence", "DefinitionSourceSequence", "ROIDateTime")
-
-
-@dataclass(frozen=True, eq=False)
-class Contour:
-    kind: str  # CLOSED, "POINT", "OPEN_PLANAR" or "OPEN_NONPLANAR"
-    points: np.ndarray  # (n, 3)
-
-
-@dataclass(frozen=True, eq=False)
-class Structure:
-    name: str
-    contours: Sequence[Contour]
-    description: Any  # its item of the Structure Set ROI Sequence
-    colour: Sequence[int]
-
-
-@dataclass(frozen=True, eq=False)
-class StructureSet:
-    name: str
-    label: str
-    structures: Sequence[Structure]
-    observations: Sequence[Any]
-    frame: str
-    images: frozenset[str]  # on which it was drawn
 
 
 def read_structures(path: str | Path) -> StructureSet:
@@ -82,7 +58,7 @@ def _contour(part: Any) -> Contour:
     return Contour(CLOSED if part.ContourGeometricType.startswith("CLOSED") else part.ContourGeometricType, points)
 
 
-def write_structures(structures: StructureSet, scan: Scan, path: str | Path) -> None:
+def write_structures(structures: StructureSet, scan: DicomScan, path: str | Path) -> None:
     """Write an unapproved RTSTRUCT in the study and frame of reference of `scan`, on whose slices its outlines lie."""
     dataset = new_object(pydicom.uid.RTStructureSetStorage, "RTSTRUCT", "Deformed structures", scan)
     series = item(SeriesInstanceUID=scan.header.SeriesInstanceUID, ContourImageSequence=scan.references())
@@ -116,7 +92,7 @@ def _observation(number: int) -> Any:
     return item(ObservationNumber=number, ReferencedROINumber=number, RTROIInterpretedType="", ROIInterpreter="")
 
 
-def _drawing(structure: Structure, scan: Scan) -> Any:
+def _drawing(structure: Structure, scan: DicomScan) -> Any:
     drawing = item(ReferencedROINumber=structure.description.ROINumber)
     if structure.colour:
         drawing.ROIDisplayColor = structure.colour
@@ -125,7 +101,7 @@ def _drawing(structure: Structure, scan: Scan) -> Any:
     return drawing
 
 
-def _contour_item(contour: Contour, scan: Scan) -> Any:
+def _contour_item(contour: Contour, scan: DicomScan) -> Any:
     part = item(ContourGeometricType=contour.kind, NumberOfContourPoints=len(contour.points))
     plane = round(scan.grid.to_index(contour.points[0])[2])
     if contour.kind in (CLOSED, "POINT") and 0 <= plane < scan.grid.shape[2]:

@@ -5,7 +5,8 @@ from pathlib import Path
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.voxels import check_size, describe_shape, read_array
+from kernatomy.geometry.limits import check_size, describe_shape
+from kernatomy.io.voxels import read_array
 
 
 def read_bare_image(path: str | Path, grid: Grid) -> Image:

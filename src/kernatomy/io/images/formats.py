@@ -1,6 +1,7 @@
 """Read and write images, in the format that a name's ending gives."""
 
 import importlib
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -9,7 +10,7 @@ import numpy as np
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.dicom.kinds import dicom_kind, names_dicom
+from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
 from kernatomy.io.files.atomic import atomic_path
 from kernatomy.io.voxels import Voxels
 
@@ -30,19 +31,25 @@ def read_image(path: str | Path, *, colour: bool = False) -> Image:
     `path` is a NIfTI, FreeSurfer, NRRD, MetaImage, PNG, JPEG or TIFF file, a folder with one DICOM series, or any file
     of a series. Colour becomes luminance, unless `colour` keeps it as a last axis.
     """
-    voxels = read_voxels(Path(path))
-    if (count := voxels.data.shape[3]) > 1:
-        raise InputError(f"{path} is 4-D, with {count} phases; `kernatomy series` registers such a file")
-    return _as_scan(voxels.phase(0), colour)
+    return as_scan(read_voxels(Path(path)), colour)
 
 
 def read_phases(path: str | Path) -> list[Image]:
     """Each phase of a 4-D file or DICOM series, in order. Any other image is a list of one."""
-    voxels = read_voxels(Path(path), all_phases=True)
-    phases = [_as_scan(voxels.phase(index), False) for index in range(voxels.data.shape[3])]
+    return split_phases(read_voxels(Path(path), all_phases=True))
+
+
+def as_scan(voxels: Voxels, colour: bool) -> Image:
+    if (count := voxels.data.shape[3]) > 1:
+        raise InputError(f"{voxels.path} is 4-D, with {count} phases; `kernatomy series` registers such a file")
+    return _one_value(voxels.phase(0), colour)
+
+
+def split_phases(voxels: Voxels) -> list[Image]:
+    phases = [_one_value(voxels.phase(index), False) for index in range(voxels.data.shape[3])]
     if len(phases) == 1:
         return phases
-    return [Image(phase.data, phase.grid, f"phase {index} of {path}") for index, phase in enumerate(phases)]
+    return [replace(phase, name=f"phase {index} of {voxels.path}") for index, phase in enumerate(phases)]
 
 
 def read_grid(path: str | Path) -> Grid:
@@ -76,6 +83,9 @@ def check_image_name(path: Path) -> None:
 def read_voxels(path: Path, all_phases: bool = False) -> Voxels:
     if not path.exists():
         raise InputError(f"{path}: no such file")
+    if dicom_kind(path) is Kind.DOSE:
+        dose = _module("dicom.dose").read_dose(path).image
+        return Voxels(dose.data[..., None, None], dose.grid.affine, path)
     if path.is_dir() or names_dicom(path) or (not _format(path, _WRITTEN) and dicom_kind(path)):
         return _module("dicom.series").read(path, all_phases)
     if path.suffix.lower() == ".img" and not path.with_suffix(".hdr").exists():
@@ -93,10 +103,10 @@ def _module(name: str) -> ModuleType:
     return importlib.import_module(f"kernatomy.io.{name}" if "." in name else f"kernatomy.io.images.{name}")
 
 
-def _as_scan(image: Image, colour: bool) -> Image:
+def _one_value(image: Image, colour: bool) -> Image:
     data, count = image.data, image.data.shape[-1]
     if count == 1:
-        return Image(data[..., 0], image.grid, image.name)
+        return replace(image, data=data[..., 0])
     if count not in (3, 4) or data.dtype.kind != "u":
         raise InputError(f"{image.name} holds {count} values a voxel, as a displacement field does, and is not a scan")
     if colour:

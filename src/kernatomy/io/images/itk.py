@@ -1,7 +1,5 @@
 """NRRD and MetaImage, through SimpleITK."""
 
-import os
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -9,31 +7,9 @@ import SimpleITK as sitk
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
-from kernatomy.io.voxels import Voxels, check_size
-
-
-class _Silence:
-    """Silences ITK's readers, which print pages from C++ before they raise. Several threads can be inside at once."""
-
-    def __init__(self) -> None:
-        self._lock, self._inside, self._stderr = threading.Lock(), 0, -1
-
-    def __enter__(self) -> None:
-        with self._lock, Path(os.devnull).open("wb") as sink:
-            if not self._inside:
-                self._stderr = os.dup(2)
-                os.dup2(sink.fileno(), 2)
-            self._inside += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                os.dup2(self._stderr, 2)
-                os.close(self._stderr)
-
-
-silence = _Silence()
+from kernatomy.geometry.limits import check_size
+from kernatomy.io.silence import silence
+from kernatomy.io.voxels import Voxels
 
 
 def read(path: Path) -> Voxels:
@@ -50,27 +26,30 @@ def read(path: Path) -> Voxels:
 
 
 def _load(reader: sitk.ImageFileReader, path: Path) -> Voxels:
-    ndim = reader.GetDimension()
     size = (*reader.GetSize(), 1, 1, 1)[:4]
     dtype = sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype
     check_size(path, (*size, reader.GetNumberOfComponents()), dtype)
-    if ndim > 4 or dtype.kind == "c":
-        raise InputError(f"{path} holds {ndim} axes of {dtype.name}, which is no scan")
-    data = sitk.GetArrayFromImage(reader.Execute()).reshape(*size[::-1], -1).transpose(3, 2, 1, 0, 4)
-    space, affine = min(ndim, 3), np.eye(4)
-    affine[:space, :space] = (np.reshape(reader.GetDirection(), (ndim, ndim)) * reader.GetSpacing())[:space, :space]
-    affine[:space, 3] = reader.GetOrigin()[:space]
-    return Voxels(data, affine, path)
+    return from_sitk(reader.Execute(), path)
 
 
-def write(image: Image, path: Path) -> None:
-    grid = image.grid
-    out = sitk.GetImageFromArray(image.reversed().data, isVector=image.data.ndim > grid.ndim)
+def from_sitk(image: sitk.Image, path: Path) -> Voxels:
+    data, ndim = sitk.GetArrayFromImage(image), image.GetDimension()
+    data = data.transpose(*reversed(range(ndim)), *range(ndim, data.ndim))
+    return Voxels.of_itk(data, image.GetSpacing(), image.GetOrigin(), image.GetDirection(), path)
+
+
+def to_sitk(image: Image) -> sitk.Image:
+    grid, data = image.grid, image.reversed().data
+    out = sitk.GetImageFromArray(data.view(np.uint8) if data.dtype == bool else data, isVector=data.ndim > grid.ndim)
     out.SetSpacing(grid.spacing.tolist())
     out.SetOrigin(grid.origin.tolist())
     out.SetDirection(grid.direction.ravel().tolist())
+    return out
+
+
+def write(image: Image, path: Path) -> None:
     try:
         with silence:
-            sitk.WriteImage(out, str(path))
+            sitk.WriteImage(to_sitk(image), str(path))
     except RuntimeError as error:
         raise InputError(f"{path.name} could not be written: {str(error).splitlines()[-1]}") from error

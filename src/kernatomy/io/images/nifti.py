@@ -18,8 +18,9 @@ from numpy.typing import DTypeLike
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
+from kernatomy.geometry.limits import check_size, describe_shape
 from kernatomy.io.files.gzip import write_gzip
-from kernatomy.io.voxels import RAS, Voxels, check_size, describe_shape, read_array, rescale, spatial_affine
+from kernatomy.io.voxels import RAS, Voxels, read_array, rescale, spatial_affine
 
 VECTOR, RAS_DISPLACEMENT = 1007, 1006
 """Intent codes. ITK takes the vectors of the first as LPS, and those of the second as RAS."""
@@ -60,12 +61,27 @@ def read(path: Path) -> Voxels:
         raise
     except _FAULTS as error:
         raise InputError(f"{path} is damaged, or is not a NIfTI or FreeSurfer volume: {error}") from error
-    if dtype.names:
+    return _voxels(rescale(data, slope or 1, intercept or 0) if not dtype.names else data, header, affine, path)
+
+
+def from_nibabel(image: Any) -> Voxels:
+    """An image in memory. Its `affine` counts, as nibabel keeps that apart from the header."""
+    path, header = Path(image.get_filename() or "the nibabel image"), image.header
+    if isinstance(header, nibabel.Nifti1Header):
+        header = type(image)(image.dataobj, image.affine, header).header
+        _check_kind(header, path)
+    affine = _affine(header) if isinstance(header, nibabel.Nifti1Header) else RAS @ image.affine
+    return _voxels(np.asarray(image.dataobj), header, affine, path)
+
+
+def _voxels(data: np.ndarray, header: Any, affine: np.ndarray, path: Path) -> Voxels:
+    shape = data.shape
+    if data.dtype.names:
         data = data[..., None].view(np.uint8).reshape(*(*shape, 1, 1, 1)[:4], -1)
     else:
-        data = rescale(data, slope or 1, intercept or 0).reshape((*shape, 1, 1, 1, 1)[:5])
+        data = data.reshape((*shape, 1, 1, 1, 1)[:5])
     if isinstance(header, nibabel.Nifti1Header) and header["intent_code"] == RAS_DISPLACEMENT:
-        data[..., :2] *= -1
+        data = data * np.array([-1, -1, 1], data.dtype)[: data.shape[-1]]
     return Voxels(data, affine, path)
 
 

@@ -10,7 +10,8 @@ import PIL.ImageSequence
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
-from kernatomy.io.voxels import Voxels, check_size, describe_shape
+from kernatomy.geometry.limits import check_size, describe_shape
+from kernatomy.io.voxels import Voxels
 
 _PLAIN_MODES = {"L": "u1", "RGB": "u1", "RGBA": "u1", "I;16": "u2", "I;16B": "u2", "I": "i4", "F": "f4"}
 _GREY_TYPES = {"JPEG": ("u1",), "PNG": ("u1", "u2"), "TIFF": ("u1", "u2", "i2", "i4", "f4")}

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
-from kernatomy.geometry.transform import Chain, Deformation, Transform
+from kernatomy.geometry.inverse import invert as inverted
+from kernatomy.geometry.transform import Chain, Deformation, Registered, Transform
 from kernatomy.io.dicom.kinds import dicom_kind, names_dicom
 
 _ITK_ENDINGS = (".mat", ".tfm", ".txt", ".h5", ".hdf5")
@@ -17,7 +18,7 @@ _FIELD_ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Link:
     """One file. Other tools' files do not know both grids."""
 
     path: Path
@@ -25,12 +26,32 @@ class Step:
     grids: tuple[Grid | None, Grid | None]  # fixed and moving, as the file has them
     inverted: bool = False
 
+    @classmethod
+    def of(cls, path: Path, transform: Transform) -> Link:
+        grids = (transform.fixed, transform.moving) if isinstance(transform, Registered) else (None, None)
+        return cls(path, transform, grids)
+
 
 @dataclass(frozen=True, eq=False)
-class Route:
+class TransformChain:
     """A way from a fixed scan to a moving one. A point passes through the steps in order."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[Link, ...]
+
+    @classmethod
+    def of(cls, links: Sequence[Link], invert: Collection[int], inverse: bool) -> TransformChain:
+        if not links:
+            raise InputError("a chain needs at least one transform")
+        if wrong := set(invert) - set(range(1, len(links) + 1)):
+            raise InputError(f"--invert {wrong.pop()} names no transform; they count from 1 to {len(links)}")
+        first = links[0]
+        for link in links:
+            if link.transform.ndim != first.transform.ndim:
+                raise InputError(
+                    f"{first.path} is {first.transform.ndim}-D, and {link.path} is {link.transform.ndim}-D"
+                )
+        chain = cls(tuple(replace(link, inverted=link.inverted != (n in invert)) for n, link in enumerate(links, 1)))
+        return chain.backwards if inverse else chain
 
     @property
     def fixed(self) -> Grid | None:
@@ -42,30 +63,23 @@ class Route:
 
     @cached_property
     def transform(self) -> Transform:
-        parts = [_invert(step.transform) if step.inverted else step.transform for step in self.steps]
+        parts = [inverted(step.transform) if step.inverted else step.transform for step in self.steps]
         return parts[0] if len(parts) == 1 else Chain(tuple(parts))
 
     @cached_property
-    def backwards(self) -> Route:
-        return Route(tuple(replace(step, inverted=not step.inverted) for step in reversed(self.steps)))
+    def backwards(self) -> TransformChain:
+        return TransformChain(tuple(replace(step, inverted=not step.inverted) for step in reversed(self.steps)))
 
 
-def read_route(paths: Sequence[str | Path], invert: Collection[int] = (), inverse: bool = False) -> Route:
+def read_route(paths: Sequence[str | Path], invert: Collection[int] = (), inverse: bool = False) -> TransformChain:
     """Chain files: transform.npz, ITK fields, ITK transform files and DICOM deformable registrations.
 
     `invert` holds the places, from 1, of the files to take backwards. `inverse` then turns the whole chain round.
     """
-    if wrong := set(invert) - set(range(1, len(paths) + 1)):
-        raise InputError(f"--invert {wrong.pop()} names no transform; they count from 1 to {len(paths)}")
-    steps = [replace(_read_step(Path(path)), inverted=place in invert) for place, path in enumerate(paths, 1)]
-    first = steps[0]
-    for step in steps:
-        if step.transform.ndim != first.transform.ndim:
-            raise InputError(f"{first.path} is {first.transform.ndim}-D, and {step.path} is {step.transform.ndim}-D")
-    return Route(tuple(steps)).backwards if inverse else Route(tuple(steps))
+    return TransformChain.of([read_link(Path(path)) for path in paths], invert, inverse)
 
 
-def _read_step(path: Path) -> Step:
+def read_link(path: Path) -> Link:
     """Each format's libraries are imported when a file needs them."""
     if (path / "transform.npz").is_file():
         path /= "transform.npz"
@@ -75,29 +89,22 @@ def _read_step(path: Path) -> Step:
     if name.endswith(".npz"):
         from kernatomy.io.transforms.saved import read_transform
 
-        saved = read_transform(path)
-        return Step(path, saved, (saved.fixed, saved.moving))
+        return Link.of(path, read_transform(path))
     if name.endswith(_FIELD_ENDINGS):
         from kernatomy.io.transforms.fields import read_field
 
         field = read_field(path)
-        return Step(path, Deformation.from_field(field), (field.grid, None))
+        return Link(path, Deformation.from_field(field), (field.grid, None))
     if name.endswith(_ITK_ENDINGS):
         from kernatomy.io.transforms.itk import read_itk_transform
 
-        return Step(path, read_itk_transform(path), (None, None))
+        return Link(path, read_itk_transform(path), (None, None))
     if names_dicom(path) or dicom_kind(path):
         from kernatomy.io.dicom.spatial import read_registration
 
         transform, grid = read_registration(path)
-        return Step(path, transform, (grid, None))
+        return Link(path, transform, (grid, None))
     raise InputError(
         f"{path} is not a transform: give transform.npz, a field ({', '.join(_FIELD_ENDINGS)}), "
         f"an ITK transform ({', '.join(_ITK_ENDINGS)}) or a DICOM deformable registration"
     )
-
-
-def _invert(transform: Transform) -> Transform:
-    from kernatomy.geometry.inverse import invert
-
-    return invert(transform)

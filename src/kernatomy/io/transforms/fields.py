@@ -10,12 +10,13 @@ from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
+from kernatomy.geometry.limits import describe_shape
 from kernatomy.geometry.transform import Transform
 from kernatomy.io.files.atomic import atomic_path
 from kernatomy.io.files.gzip import write_gzip
 from kernatomy.io.images import nifti
 from kernatomy.io.images.formats import read_voxels, write_image
-from kernatomy.io.voxels import describe_shape
+from kernatomy.io.voxels import Voxels
 
 _NIFTI = (".nii", ".nii.gz")
 _OTHERS = (".nrrd", ".nhdr", ".mha", ".mhd")
@@ -73,7 +74,11 @@ def unmapped_share(transform: Transform, grid: Grid) -> float:
 
 def read_field(path: str | Path) -> Image:
     """The displacements (*shape, d) in a NIfTI, NRRD or MetaImage field of ITK, ANTs, elastix, greedy or Slicer."""
-    voxels = read_voxels(Path(path))
+    return field_of(read_voxels(Path(path)))
+
+
+def field_of(voxels: Voxels) -> Image:
+    path = voxels.path
     *shape, phases, count = voxels.data.shape
     if phases in (2, 3) and count == 1:
         raise InputError(

@@ -1,7 +1,6 @@
 """`transform.npz`: a tree of records as JSON, with the arrays beside it. docs/transform-file.md has the format."""
 
 import dataclasses
-import importlib
 import math
 from pathlib import Path
 from typing import Any
@@ -9,28 +8,34 @@ from typing import Any
 import numpy as np
 
 from kernatomy.errors import InputError
-from kernatomy.geometry.transform import Registered
+from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.identity import Ends, ScanUids
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.inverse import Inverse
+from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.transform import Affine, Chain, Deformation, Piecewise, Registered, Transform
 from kernatomy.io.files.archive import read_archive, write_archive
-from kernatomy.kernels.expansion import Expansion
+from kernatomy.kernels.expansion import Expansion, KernelTransform
+from kernatomy.kernels.registry import own_kernels
 
-VERSION = 1
-_RECORDS = {
-    "geometry.grid": ("Grid",),
-    "geometry.image": ("Image",),
-    "geometry.partition": ("Partition",),
-    "geometry.transform": ("Registered", "Chain", "Affine", "Deformation"),
-    "kernels.expansion": ("KernelTransform", "Expansion"),
-    "geometry.inverse": ("Inverse",),
-    "kernels.base": ("Sum", "Product", "Scaled"),
-    "kernels.stationary": ("Gaussian", "WendlandC0", "WendlandC2", "WendlandC4"),
-    "kernels.regions": ("RegionKernel",),
-    "kernels.nonstationary": ("Nonstationary", "Directional"),
+VERSION = 2
+_RECORDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *(Grid, Image, Partition, Ends, ScanUids),
+        *(Registered, Chain, Affine, Deformation, Inverse, KernelTransform, Expansion),
+        *own_kernels().values(),
+    )
 }
-_MODULES = {name: f"kernatomy.{module}" for module, names in _RECORDS.items() for name in names}
+_UNSAVED = "name", "identity"  # of an image: they can name a patient
 
 
-def write_transform(transform: Registered, path: str | Path) -> None:
-    """Save a registration's transform. Of an expansion, only the coefficients that are not zero are stored."""
+class _UnknownKind(InputError):
+    """A file holds no code, so it cannot hold an object of a user's own class."""
+
+
+def write_transform(transform: Transform, path: str | Path) -> None:
+    """Of an expansion, only the coefficients that are not zero are stored."""
     arrays: dict[str, np.ndarray] = {}
     seen: dict[int, tuple[str, np.ndarray]] = {}  # holds each array, so that no other takes its id
 
@@ -47,20 +52,28 @@ def write_transform(transform: Registered, path: str | Path) -> None:
             return {"list": value.tolist()} if value.dtype == float and value.size <= 16 else {"array": store(value)}
         if isinstance(value, tuple):
             return [encode(item) for item in value]
-        if not dataclasses.is_dataclass(value):
+        if value is None or isinstance(value, int | float | str):
             return value
-        if type(value).__name__ not in _MODULES:
-            raise InputError(
-                f"a transform that holds a {type(value).__name__} cannot be saved; write its field instead"
-            )
-        fields = [field.name for field in dataclasses.fields(value) if field.name != "name"]
-        parts = {name: encode(getattr(value, name), isinstance(value, Expansion)) for name in fields}
-        return {"type": type(value).__name__, **parts}
+        try:
+            return encode_record(value)
+        except _UnknownKind:  # the same motion, without the kernel or the class that made it
+            if isinstance(value, Piecewise):
+                return encode_record(value.deformation)
+            if isinstance(value, Registered):
+                field = Deformation.from_field(value.displacement(value.fixed))
+                return encode_record(dataclasses.replace(value, transform=field))
+            raise
+
+    def encode_record(value: Any) -> Any:
+        if _RECORDS.get(kind := type(value).__name__) != value.__class__:
+            raise _UnknownKind(f"a {kind} cannot be saved, as no grid is known for it; write its field instead")
+        fields = [field.name for field in dataclasses.fields(value) if field.name not in _UNSAVED]
+        return {"type": kind} | {name: encode(getattr(value, name), isinstance(value, Expansion)) for name in fields}
 
     write_archive(Path(path), "transform", VERSION, {"transform": encode(transform)}, arrays)
 
 
-def read_transform(path: str | Path) -> Registered:
+def read_transform(path: str | Path) -> Transform:
     """Open a `transform.npz` of this or any earlier release."""
     archive = read_archive(Path(path), "transform", VERSION)
 
@@ -69,8 +82,7 @@ def read_transform(path: str | Path) -> Registered:
             case list():
                 return tuple(decode(item) for item in value)
             case {"type": name, **parts}:
-                kind = getattr(importlib.import_module(_MODULES[name]), name)
-                return kind(**{str(key): decode(part) for key, part in parts.items()})
+                return _RECORDS[name](**{str(key): decode(part) for key, part in parts.items()})
             case {"list": numbers}:
                 return np.array(numbers, float)
             case {"array": name}:
@@ -84,8 +96,8 @@ def read_transform(path: str | Path) -> Registered:
 
     try:
         transform = decode(archive.header["transform"])
-        if not isinstance(transform, Registered) or transform.ndim != transform.fixed.ndim:
-            raise ValueError("it holds no transform between two grids")
+        if not isinstance(transform, Transform) or transform.ndim != getattr(transform, "fixed", transform).ndim:
+            raise ValueError("it holds no transform that fits its grids")
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise InputError(f"{path} is a damaged transform file: {error}") from error
     return transform

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from kernatomy.learning.mkl.loops import minimise_quadratic, products
-from kernatomy.learning.mkl.svm import Point, Problem
+from kernatomy.learning.mkl.svm import Point, SvmProblem
 
 Solver = Literal["newton", "simplemkl", "group-lasso"]
 Steps = Iterator[tuple[Point, float]]
@@ -15,7 +15,7 @@ CANDIDATES = 15  # kernels without weight that a round of Newton steps may take 
 SHRINK = 0.1  # of the gap, in a round
 
 
-def group_lasso(problem: Problem, point: Point) -> Steps:
+def group_lasso(problem: SvmProblem, point: Point) -> Steps:
     """Alternate the machines with the closed form `d_m ∝ ‖w_m‖` (Xu et al. 2010; Kloft et al. 2011)."""
     while True:
         norms = problem.norms(point.dual)
@@ -24,7 +24,7 @@ def group_lasso(problem: Problem, point: Point) -> Steps:
         point = problem.solve(lengths / lengths.sum(), point.dual)
 
 
-def simple_mkl(problem: Problem, point: Point) -> Steps:
+def simple_mkl(problem: SvmProblem, point: Point) -> Steps:
     """Reduced gradient descent (Rakotomamonjy et al. 2008, algorithm 1)."""
     while True:
         norms = problem.norms(point.dual)
@@ -46,7 +46,7 @@ def simple_mkl(problem: Problem, point: Point) -> Steps:
             point = end
 
 
-def newton(problem: Problem, point: Point) -> Steps:
+def newton(problem: SvmProblem, point: Point) -> Steps:
     """Damped Newton steps on a working set: the kernels with weight, and those that most want some."""
     damping = 1.0
     while True:
@@ -64,7 +64,7 @@ def newton(problem: Problem, point: Point) -> Steps:
                 break
 
 
-def unstuck(solver: Callable[[Problem, Point], Steps], problem: Problem, point: Point) -> Steps:
+def unstuck(solver: Callable[[SvmProblem, Point], Steps], problem: SvmProblem, point: Point) -> Steps:
     """Follow a solver, and step in when J stops falling.
 
     The first time, the machines may be too inexact to show the way. The second time, J has a kink, as it can where
@@ -84,7 +84,7 @@ def unstuck(solver: Callable[[Problem, Point], Steps], problem: Problem, point: 
 
 
 def _newton_step(
-    problem: Problem, point: Point, kernels: np.ndarray, norms: np.ndarray, damping: float
+    problem: SvmProblem, point: Point, kernels: np.ndarray, norms: np.ndarray, damping: float
 ) -> tuple[Point, float]:
     """One step, and the next damping, which follows how well the quadratic model foretold the fall in J."""
     scale = point.weights @ norms / 2 or point.value
@@ -100,7 +100,7 @@ def _newton_step(
     return _backtrack(problem, point, step, -scale * descent @ change, end), float(np.clip(damping * factor, 1e-4, 1e4))
 
 
-def _hessian(problem: Problem, point: Point, kernels: np.ndarray) -> np.ndarray:
+def _hessian(problem: SvmProblem, point: Point, kernels: np.ndarray) -> np.ndarray:
     """`∂²J/∂d_m∂d_l = (K_m a)ᵀ K⁻¹ (K_l a)` over the free support vectors, with `Σa` held at 0."""
     hessian = np.zeros((len(kernels), len(kernels)))
     for dual, costs in zip(point.dual, problem.costs, strict=True):
@@ -115,7 +115,7 @@ def _hessian(problem: Problem, point: Point, kernels: np.ndarray) -> np.ndarray:
     return hessian
 
 
-def _backtrack(problem: Problem, start: Point, step: np.ndarray, slope: float, end: Point) -> Point:
+def _backtrack(problem: SvmProblem, start: Point, step: np.ndarray, slope: float, end: Point) -> Point:
     """Shorten `step`, which led to `end`, by parabolas until J falls by Armijo's rule."""
     length = 1.0
     for _ in range(8):
@@ -132,7 +132,7 @@ def _on_simplex(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-SOLVERS: dict[Solver, Callable[[Problem, Point], Steps]] = {
+SOLVERS: dict[Solver, Callable[[SvmProblem, Point], Steps]] = {
     "newton": newton,
     "simplemkl": simple_mkl,
     "group-lasso": group_lasso,

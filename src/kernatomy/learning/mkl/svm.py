@@ -31,7 +31,7 @@ class Point:
 
 
 @dataclass
-class Problem:
+class SvmProblem:
     """Gram matrices (kernels, n, n), with labels of ±1 and costs C, both (machines, n)."""
 
     grams: np.ndarray

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from kernatomy.errors import InputError
 from kernatomy.learning.mkl.solvers import CANDIDATES, SOLVERS, Solver, unstuck
-from kernatomy.learning.mkl.svm import Point, Problem
+from kernatomy.learning.mkl.svm import Point, SvmProblem
 
 MAX_ITERATIONS = 2000
 
@@ -48,12 +48,12 @@ def fit_mkl(
         raise InputError(f"grams has shape {grams.shape}; it must be (kernels, {len(signs)}, {len(signs)})")
     if costs.shape not in ((), signs.shape) or not np.all((costs > 0) & np.isfinite(costs)):
         raise InputError(f"C must be one positive number, or one for each of the {len(signs)} rows")
-    problem = Problem(grams, signs[None].astype(float), costs * np.ones((1, len(signs))))
+    problem = SvmProblem(grams, signs[None].astype(float), costs * np.ones((1, len(signs))))
     point, reached = learn_weights(problem, gap, solver)
     return MKLFit(point.weights, point.dual[0], float(point.bias[0]), point.value, reached, problem.solves)
 
 
-def learn_weights(problem: Problem, gap: float, solver: Solver, start: Point | None = None) -> tuple[Point, float]:
+def learn_weights(problem: SvmProblem, gap: float, solver: Solver, start: Point | None = None) -> tuple[Point, float]:
     """Run a solver down to `gap`, from `start` if given, and return its last point and gap."""
     if solver not in SOLVERS:
         raise InputError(f"solver is {solver!r}; it must be one of {tuple(SOLVERS)}")
@@ -73,7 +73,7 @@ def learn_weights(problem: Problem, gap: float, solver: Solver, start: Point | N
     return point, reached
 
 
-def _first_weights(problem: Problem, solver: Solver) -> np.ndarray:
+def _first_weights(problem: SvmProblem, solver: Solver) -> np.ndarray:
     """Equal weights. Of very many kernels, Newton's method starts with those that best separate the class means."""
     weights = np.ones(len(problem.grams))
     if solver == "newton" and len(weights) > CANDIDATES:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from kernatomy.compute.threads import thread_map
-from kernatomy.learning.grams import Block, Scaling, Table, fit_kernel
+from kernatomy.learning.grams import FeatureBlock, Features, Scaling, fit_kernel
 
 BATCH = 1000  # permutations held at a time
 
@@ -26,8 +26,8 @@ class Association:
 
 
 def permutation_test(
-    table: Table,
-    blocks: Sequence[Block],
+    table: Features,
+    blocks: Sequence[FeatureBlock],
     labels: np.ndarray,
     units: np.ndarray,
     strata: np.ndarray,
@@ -49,7 +49,7 @@ def permutation_test(
     if abs(residuals).max() < 1e-9:  # the covariates tell the classes, and leave nothing to test
         return Association(np.zeros(len(blocks)), np.ones(len(blocks)))
 
-    def score(block: Block) -> np.ndarray:
+    def score(block: FeatureBlock) -> np.ndarray:
         gram = fit_kernel(rows, block)[1]
         values = []
         for start in range(0, len(sources), BATCH):

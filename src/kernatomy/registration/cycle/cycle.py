@@ -22,7 +22,7 @@ from kernatomy.registration.quality.verdict import Verdict, worst
 _MOST_NODES = 2**21  # of the lattice that holds the mean of composed motions
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cycle:
     """`transforms[k]` maps the reference to `phases[k]`.
 
@@ -34,6 +34,9 @@ class Cycle:
     phases: tuple[Image, ...]
     transforms: tuple[Registered, ...]
     qualities: tuple[Quality, ...]
+
+    def __repr__(self) -> str:
+        return f"Cycle(reference={self.reference!r}, phases={len(self.phases)}, verdict={self.verdict!r})"
 
     @property
     def verdict(self) -> Verdict:

@@ -2,47 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kernatomy.compute.device import to_host
-from kernatomy.compute.progress import part_of
-from kernatomy.compute.threads import use_threads
+from kernatomy.compute.progress import Progress, part_of
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
 from kernatomy.geometry.rescale import shrink
-from kernatomy.geometry.transform import Transform
+from kernatomy.geometry.transform import Registered, Transform
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.cycle.cycle import Cycle
-from kernatomy.registration.quality.assessment import Quality, assess
+from kernatomy.registration.quality.assessment import Quality, Scoring, assess
 from kernatomy.registration.register import Registration, register
-from kernatomy.registration.solve.level import Progress
 
 _SURVEY_VOXELS = 48  # along the longest side of the copies on which phases are compared
 _DEPTHS = np.linspace(-1, 1.2, 23)  # of a breath, as shares of the deepest: the starts that are tried
 
 
-def register_series(
-    reference: Image, phases: Sequence[Image], *, progress: Progress | None = None, **options: Any
+def register_phases(
+    reference: Image,
+    phases: Sequence[Image],
+    done: Callable[[int, Registration, Quality], None] | None = None,
+    *,
+    progress: Progress | None = None,
+    **options: Any,
 ) -> Cycle:
-    """The motion from `reference` to each of `phases`, in any order. `options` are those of `register`."""
-    done = {
-        index: (result.transform, quality)
-        for index, result, quality in each_phase(reference, phases, progress=progress, **options)
-    }
-    transforms, qualities = zip(*(done[index] for index in range(len(phases))), strict=True)
-    return Cycle(reference, tuple(phases), transforms, qualities)
-
-
-def each_phase(
-    reference: Image, phases: Sequence[Image], *, progress: Progress | None = None, **options: Any
-) -> Iterator[tuple[int, Registration, Quality]]:
-    """Yield each phase's index and result.
+    """The motion from `reference` to each of `phases`. `done` gets each phase's index and result as it is found.
 
     The phase least like the reference comes first, as it shows best where tissue slides. Each other phase starts from
     the multiple of that motion which fits it best. If the result is not ok, the phase is also solved from nothing.
@@ -52,23 +43,30 @@ def each_phase(
     for phase in phases:
         if phase.grid.ndim != reference.grid.ndim:
             raise InputError(f"{reference.name} is {reference.grid.ndim}-D and {phase.name} is {phase.grid.ndim}-D")
-    with use_threads(options.get("threads")):
-        target, *surveys = (_survey(image) for image in (reference, *phases))
-        order = np.argsort([_likeness(target, survey, None) for survey in surveys], kind="stable").tolist()
+    target, *surveys = (_survey(image) for image in (reference, *phases))
+    order = np.argsort([_likeness(target, survey, None) for survey in surveys], kind="stable").tolist()
     first: Registration | None = None
-    for done, index in enumerate(order):
-        stage = part_of(progress, done / len(order), (done + 1) / len(order), f"phase {done + 1} of {len(order)}: ")
-        with use_threads(options.get("threads")):
-            start = first and _start(first, target, surveys[index])
-            result = register(reference, phases[index], initial=start, progress=stage, **options)
-            quality = assess(result)
-            if start and quality.verdict != "ok":
-                shared: dict[str, Any] = options | {"regions": start.regions}
-                afresh = register(reference, phases[index], progress=stage, **shared)
-                result, quality = max((result, quality), (afresh, assess(afresh)), key=_agreement)
+    found: dict[int, tuple[Registered, Quality]] = {}
+    for count, index in enumerate(order):
+        stage = part_of(progress, count / len(order), (count + 1) / len(order), f"phase {count + 1} of {len(order)}: ")
+        start = first and _start(first, target, surveys[index])
+        result, quality = _assessed(register(reference, phases[index], initial=start, progress=stage, **options))
+        if start and quality.verdict != "ok":
+            shared: dict[str, Any] = options | {"regions": start.regions}
+            afresh = _assessed(register(reference, phases[index], progress=stage, **shared))
+            result, quality = max((result, quality), afresh, key=_agreement)
         if first is None and quality.verdict != "failed":
             first = result
-        yield index, result, quality
+        found[index] = result.transform, quality
+        if done:
+            done(index, result, quality)
+    transforms, qualities = zip(*(found[index] for index in range(len(phases))), strict=True)
+    return Cycle(reference, tuple(phases), transforms, qualities)
+
+
+def _assessed(result: Registration) -> tuple[Registration, Quality]:
+    transform, pair = result.transform, result.pair
+    return result, assess(transform, pair.fixed, pair.moving, (transform.fixed, transform.moving), Scoring())
 
 
 def _start(first: Registration, target: Image, survey: Image) -> Registration | None:
@@ -105,4 +103,4 @@ def _likeness(target: Image, survey: Image, transform: Transform | None) -> floa
 
 
 def _agreement(attempt: tuple[Registration, Quality]) -> float:
-    return attempt[1].figures["agreement"]["after"]
+    return attempt[1].measured.agreement.after

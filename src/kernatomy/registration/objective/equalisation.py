@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -19,12 +18,10 @@ from kernatomy.compute.separable import smooth
 from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.rescale import rescale
-from kernatomy.registration.objective.losses.normalised import normalised
 from kernatomy.registration.objective.pair import Pair, Promise, View
 from kernatomy.registration.prepare.scans import Scan
 
 _COARSE = 2.0  # the sample spacing, in units of the subject's size, from which the histogram is flattened
-_FINE_WINDOW, _FINE_FLOOR = 2.1, 0.025
 _RANGE, _BINS, _BLUR = (-0.4, 2.0), 384, 6.0  # of the histogram, where 0 to 1 is the scan's window
 _FLATTENING = 0.6  # 0 leaves values as they are, and 1 makes the histogram flat
 
@@ -36,7 +33,7 @@ class EqualisedPair(Pair):
 
     @classmethod
     def of(cls, pair: Pair, unit: float) -> EqualisedPair:
-        fine = replace(pair.loss, features=partial(normalised, window=_FINE_WINDOW, floor=_FINE_FLOOR))
+        fine = replace(pair.loss, features=pair.loss.fine or pair.loss.features)
         fixed, moving = _equalised([pair.fixed, pair.moving])
         return cls(pair.fixed, pair.moving, fine, coarse=Pair(fixed, moving, pair.loss), coarse_from=_COARSE * unit)
 

@@ -6,7 +6,7 @@ from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.inverse import Inverse, invert
 from kernatomy.geometry.spread import spread, spread_in
-from kernatomy.geometry.transform import Chain, Registered, Transform
+from kernatomy.geometry.transform import Chain, Deformation, Piecewise, Registered, Transform
 
 
 def gap_and_overlap(transform: Transform, body: Image, samples: int = 60_000) -> tuple[float, float]:
@@ -21,6 +21,20 @@ def gap_and_overlap(transform: Transform, body: Image, samples: int = 60_000) ->
     cloud = Cloud.of_points(low + (high - low) * (1.1 * spread(samples, transform.ndim) - 0.05), transform.ndim)
     counts = _retreat(invert(transform), cloud).ravel()[cloud.read_linear(mask, 0) > 0.5]
     return (float(np.mean(counts == 0)), float(np.mean(counts > 1))) if counts.size else (0.0, 0.0)
+
+
+def region_count(transform: Transform) -> int:
+    """The most sliding regions that any part of the transform has."""
+    match transform:
+        case Registered():
+            return region_count(transform.transform)
+        case Chain():
+            return max(map(region_count, transform.steps))
+        case Inverse():
+            return region_count(transform.forward)
+        case Piecewise():
+            return transform.deformation.regions.count
+    return transform.regions.count if isinstance(transform, Deformation) else 1
 
 
 def _retreat(inverse: Transform, cloud: Cloud) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,9 +27,9 @@ class LabelScore:
     label: int
     dice_before: float
     dice: float
-    mean_distance: float | None = None
-    hausdorff_95: float | None = None
-    hausdorff: float | None = None
+    mean_distance: float | None
+    hausdorff_95: float | None
+    hausdorff: float | None
 
 
 def shared_labels(fixed: Image, moving: Image) -> np.ndarray:
@@ -81,11 +82,11 @@ def _surfaces(image: Image, labels: np.ndarray) -> list[np.ndarray]:
     return [points[owners == label] for label in labels]
 
 
-def _distances(first: np.ndarray, second: np.ndarray) -> list[float]:
+def _distances(first: np.ndarray, second: np.ndarray) -> Sequence[float | None]:
     from scipy.spatial import KDTree
 
     if not (len(first) and len(second)):
-        return []
+        return [None] * 3
     both = np.concatenate(
         [
             KDTree(to, compact_nodes=False, balanced_tree=False).query(start, workers=thread_count())[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.transform import Transform
+from kernatomy.records import plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,18 @@ class Statistics:
         return cls(known.size, float(known.mean()), deviation, *np.percentile(known, [50, 95, 100]).tolist())
 
 
+@dataclass(frozen=True)
+class LandmarkSummary:
+    """`outside` counts the pairs with a point outside its scan, and `unmapped` those that the transform cannot map."""
+
+    count: int
+    unmapped: int
+    before: Statistics | None
+    after: Statistics | None
+    groups: dict[str, LandmarkSummary] | None = None
+    outside: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class LandmarkErrors:
     """The distance of each pair without and with the transform. A point that it cannot map has `nan` after."""
@@ -64,6 +77,9 @@ class LandmarkErrors:
     before: np.ndarray
     after: np.ndarray
     groups: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"LandmarkErrors(before={Statistics.of(self.before)}, after={Statistics.of(self.after)})"
 
     @property
     def unmapped(self) -> int:
@@ -75,14 +91,14 @@ class LandmarkErrors:
         found = {name: names == name for name in dict.fromkeys(self.groups) if name}
         return {name: LandmarkErrors(self.before[rows], self.after[rows]) for name, rows in found.items()}
 
+    def statistics(self, outside: int | None = None) -> LandmarkSummary:
+        groups = {name: errors.statistics() for name, errors in self.by_group().items()}
+        before, after = Statistics.of(self.before), Statistics.of(self.after)
+        return LandmarkSummary(len(self.before), self.unmapped, before, after, groups or None, outside)
+
     def summary(self) -> dict[str, Any]:
-        """For JSON: `count`, `unmapped`, the `Statistics` `before` and `after`, and the same for each of `groups`."""
-        stages = {"before": Statistics.of(self.before), "after": Statistics.of(self.after)}
-        summary: dict[str, Any] = {"count": len(self.before), "unmapped": self.unmapped}
-        summary |= {stage: asdict(found) if found else None for stage, found in stages.items()}
-        if groups := self.by_group():
-            summary["groups"] = {name: errors.summary() for name, errors in groups.items()}
-        return summary
+        """`statistics` as plain JSON."""
+        return plain(self.statistics())
 
 
 def landmark_errors(transform: Transform, pair: LandmarkPair, snap_to: Grid | None = None) -> LandmarkErrors:

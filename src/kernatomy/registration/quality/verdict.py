@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, Literal
+from typing import Literal
+
+from kernatomy.registration.quality.figures import Figures
 
 Verdict = Literal["ok", "doubtful", "failed"]
 VERDICTS: tuple[Verdict, ...] = ("ok", "doubtful", "failed")
@@ -35,59 +37,59 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=VERDICTS.index)
 
 
-def judge(figures: dict[str, Any]) -> list[Check]:
+def judge(figures: Figures) -> list[Check]:
     """The checks of `Quality.figures`."""
-    agreement, jacobian, sliding, voxel = (figures[key] for key in ("agreement", "jacobian", "sliding", "voxel"))
+    agreement, jacobian, sliding, voxel = figures.agreement, figures.jacobian, figures.sliding, figures.voxel
     within_voxel = voxel, float("inf")
     checks = [
         _check(
             ("agreement", "Agreement of the images", "{:.2f}", "kernatomy"),
-            agreement["after"],
+            agreement.after,
             _AGREEMENT,
             "The images agree by only {} once aligned; they may not show the same anatomy.",
         ),
         _check(
             ("overlap", "Overlap of the two bodies", "{:.0%}", "kernatomy"),
-            agreement["overlap"],
+            agreement.overlap,
             _OVERLAP,
             "The scans share only {} of the smaller body, which is too little to align them by.",
         ),
         _check(
             ("distortion", "Deviation of the log Jacobian", "{:.2f}", "kernatomy"),
-            jacobian["log_deviation"],
+            jacobian.log_deviation,
             _DISTORTION,
             "Volume changes more unevenly than tissue's does: its logarithm deviates by {}.",
         ),
         _check(
             ("folded", "Folded volume", "{:.2%}", "TG-132 asks for none"),
-            jacobian["folded_share"],
+            jacobian.folded_share,
             _FOLDED,
             "The motion folds in {} of the body; the preset smooth cannot fold.",
         ),
         _check(
             ("untiled", "Gapped or doubly covered volume", "{:.2%}", "kernatomy"),
-            sliding["gapped_share"] + sliding["doubled_share"],
+            sliding.gapped_share + sliding.doubled_share,
             _UNTILED,
             "The motion leaves {} of the body in gaps or covered twice; the preset smooth cannot tear.",
         ),
         _check(
             ("consistency", "Inverse consistency, 99th percentile", "{:.2f} mm", "TG-132: the largest voxel side"),
-            figures["inverse"]["percentile_99"],
+            figures.inverse.percentile_99,
             within_voxel,
             "Points that are mapped there and back miss their start by up to {}.",
         ),
     ]
-    if (landmarks := figures.get("landmarks")) and landmarks["after"]:
-        unimproved = max(3 * voxel, landmarks["before"]["mean"] / 2)
+    if (landmarks := figures.landmarks) and landmarks.before and landmarks.after:
+        unimproved = max(3 * voxel, landmarks.before.mean / 2)
         checks.append(
             _check(
                 ("landmarks", "Mean landmark error", "{:.2f} mm", "TG-132: the largest voxel side"),
-                landmarks["after"]["mean"],
+                landmarks.after.mean,
                 (voxel, unimproved),
                 "The landmarks are {} apart on average, which is more than a voxel.",
             )
         )
-        if len(means := [part["after"]["mean"] for part in landmarks.get("groups", {}).values() if part["after"]]) > 1:
+        if len(means := [part.after.mean for part in (landmarks.groups or {}).values() if part.after]) > 1:
             checks.append(
                 _check(
                     ("worst_group", "Mean landmark error, worst group", "{:.2f} mm", "TG-132: the largest voxel side"),
@@ -96,17 +98,17 @@ def judge(figures: dict[str, Any]) -> list[Check]:
                     "The landmarks of one group are {} apart on average, which is more than a voxel.",
                 )
             )
-    if labels := figures.get("labels"):
-        worsened = min(_DICE, fmean(label["dice_before"] for label in labels)) / 2
+    if labels := figures.labels:
+        worsened = min(_DICE, fmean(label.dice_before for label in labels)) / 2
         checks.append(
             _check(
                 ("dice", "Mean Dice coefficient", "{:.2f}", "TG-132: 0.8 to 0.9"),
-                fmean(label["dice"] for label in labels),
+                fmean(label.dice for label in labels),
                 (_DICE, worsened),
                 "The labels overlap with a mean Dice coefficient of only {}.",
             )
         )
-        if distances := [label["mean_distance"] for label in labels if label["mean_distance"] is not None]:
+        if distances := [label.mean_distance for label in labels if label.mean_distance is not None]:
             checks.append(
                 _check(
                     ("surface", "Mean surface distance", "{:.2f} mm", "TG-132: the largest voxel side"),

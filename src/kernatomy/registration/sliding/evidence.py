@@ -27,7 +27,7 @@ _CERTAIN = 0.03  # a saving beyond which more makes no difference
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Residuals:
     """How well a motion explains the samples on `grid`, of which those in `use` count."""
 
     grid: Grid
@@ -35,20 +35,19 @@ class Fit:
     use: np.ndarray
 
 
-def fit_of(pair: Pair, motion: Deformation, spacing: float) -> Fit:
+def residuals(pair: Pair, motion: Deformation, spacing: float) -> Residuals:
     fixed, moving = pair.views(spacing)
-    xp, scale = namespace(fixed.features), pair.loss.scale
+    xp = namespace(fixed.features)
     losses = xp.zeros((len(motion.fields), *fixed.grid.shape), np.float32)
     for region, total in enumerate(losses):
         cloud = Cloud.of_grid(fixed.grid, xp)
         motion.piece(region).advance(cloud)
         for own, other in zip(fixed.features, moving.features, strict=True):
-            square = (cloud.read_linear(Image(other, moving.grid), np.nan) - own) ** 2
-            total += 2 * pair.loss.weight * square / (1 + xp.sqrt(1 + square / scale**2))
-    return Fit(fixed.grid, losses, pair.usable(fixed.grid, motion))
+            total += pair.loss.of(cloud.read_linear(Image(other, moving.grid), np.nan) - own)
+    return Residuals(fixed.grid, losses, pair.usable(fixed.grid, motion))
 
 
-def region_scores(pair: Pair, motion: Deformation, fit: Fit, unit: float) -> tuple[Grid, np.ndarray]:
+def region_scores(pair: Pair, motion: Deformation, fit: Residuals, unit: float) -> tuple[Grid, np.ndarray]:
     """How well each region's motion suits the surroundings of each voxel, on the grid of the next partition."""
     xp, target, labels = namespace(fit.losses), pair.grid(_SPACING * unit), motion.regions.on(fit.grid).data
 

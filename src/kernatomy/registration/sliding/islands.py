@@ -5,7 +5,7 @@ import numpy as np
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
 from kernatomy.geometry.partition import Partition
-from kernatomy.registration.sliding.evidence import Fit
+from kernatomy.registration.sliding.evidence import Residuals
 from kernatomy.registration.sliding.scores import partition, pieces
 
 _REACH = 8.0  # of the mean loss, in units of the subject's size
@@ -13,7 +13,7 @@ _MISFIT = 1.5  # times the mean loss
 _LEAST = 0.03  # of all that fits
 
 
-def island_seeds(fit: Fit, unit: float) -> Partition | None:
+def island_seeds(fit: Residuals, unit: float) -> Partition | None:
     """Parts that a smooth motion fits, and that a band of misfit cuts off all round. None if there are no two.
 
     The largest part has dragged the band along, so the band goes to the others.

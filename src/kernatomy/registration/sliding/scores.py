@@ -1,8 +1,8 @@
 """From a score for each region at each voxel to a partition."""
 
+import cc3d
 import numpy as np
 
-from kernatomy.compute.components import connected_pieces
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.partition import Partition
@@ -28,7 +28,10 @@ def partition(grid: Grid, scores: np.ndarray) -> Partition:
 
 def pieces(mask: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the connected pieces, and give each number's total weight. Number 0 has none."""
-    numbers = connected_pieces(mask)
+    found = cc3d.connected_components(
+        to_host(mask), connectivity=4 if mask.ndim == 2 else 6, out_dtype=np.uint32
+    )  # across faces
+    numbers = namespace(mask).asarray(found)
     sizes = to_host(namespace(mask).bincount(numbers.ravel(), weights.ravel().astype(float)))
     sizes[0] = 0
     return numbers, sizes

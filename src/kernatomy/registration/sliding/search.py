@@ -11,35 +11,34 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.expansion import KernelTransform
+from kernatomy.registration.levels import SizedLevel
 from kernatomy.registration.objective.pair import Pair
-from kernatomy.registration.sliding.evidence import Fit, fit_of, redraw, region_scores
+from kernatomy.registration.sliding.evidence import Residuals, redraw, region_scores, residuals
 from kernatomy.registration.sliding.islands import island_seeds
 from kernatomy.registration.sliding.merging import merge_groups
 from kernatomy.registration.sliding.seeds import seed_regions
-from kernatomy.registration.solve.level import Journal, solve_level
-from kernatomy.registration.solve.schedule import Step
+from kernatomy.registration.solve.level import LevelSolver
 
 # Lengths, in units of the subject's size.
 _COARSE = 3.5  # levels with samples at least this far apart find the regions
 
 
-def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal: Journal) -> KernelTransform:
+def solve_sliding(pair: Pair, steps: list[SizedLevel], start: KernelTransform, solver: LevelSolver) -> KernelTransform:
     """Solve all levels, with the regions that the images call for: one, if nothing slides."""
     count = max(1, sum(step.level.spacing >= _COARSE for step in steps))
     coarse, fine, unit = steps[:count], steps[count:], steps[0].unit
+    journal = solver.journal
     journal.expect(len(steps) + 2 * count)
 
-    def solve(motion: KernelTransform, chosen: list[Step], stage: str) -> KernelTransform:
-        for step in chosen:
-            motion = solve_level(pair, step, motion, journal, stage)
-        return motion
+    def solve(motion: KernelTransform, chosen: list[SizedLevel], stage: str) -> KernelTransform:
+        return solver.solve(pair, chosen, motion, stage)
 
     def afresh(regions: Partition) -> KernelTransform:
         # Whatever a region has learnt from the wrong side of its boundary would linger.
         return KernelTransform(start.matrix, (), regions)
 
     whole = solve(start, coarse, "smooth motion")
-    smooth, trials = later(partial(fit_of, pair, whole.deformation, coarse[-1].spacing)), []
+    smooth, trials = later(partial(residuals, pair, whole.deformation, coarse[-1].spacing)), []
     if seeds := seed_regions(pair, whole.deformation, unit):
         trials.append((solve(afresh(seeds), coarse, "finding regions"), journal.traces[-1].objective[-1], coarse))
     if seeds := island_seeds(smooth(), unit):
@@ -56,15 +55,15 @@ def solve_sliding(pair: Pair, steps: list[Step], start: KernelTransform, journal
     motion = solve(afresh(regions), coarse + fine[:1], "motion")
     if len(fine) > 1:
         torn = motion.deformation
-        regions = redraw(pair, *region_scores(pair, torn, fit_of(pair, torn, fine[0].spacing), unit), unit)
+        regions = redraw(pair, *region_scores(pair, torn, residuals(pair, torn, fine[0].spacing), unit), unit)
         if regions.count == motion.regions.count:
             motion = motion.within(regions)
     return solve(motion, fine[1:], "motion")
 
 
-def _earned(pair: Pair, smooth: Fit, torn: Deformation, step: Step) -> Partition | None:
+def _earned(pair: Pair, smooth: Residuals, torn: Deformation, step: SizedLevel) -> Partition | None:
     """The regions redrawn, and joined unless `torn` fits their boundary better than `smooth`. None if one is left."""
-    fit = fit_of(pair, torn, step.spacing)
+    fit = residuals(pair, torn, step.spacing)
     target, scores = region_scores(pair, torn, fit, step.unit)
     xp, labels = namespace(scores), rescale(scores, target, fit.grid).argmax(0)
     torn_loss, fields = xp.take_along_axis(fit.losses, labels[None], 0)[0], rescale(torn.fields, torn.lattice, fit.grid)

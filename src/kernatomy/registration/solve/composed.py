@@ -5,7 +5,6 @@ is a composition of such maps. Each step is solved against the moving scan as th
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -18,27 +17,25 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Affine, Chain, Deformation, determinant
 from kernatomy.kernels.expansion import KernelTransform
+from kernatomy.registration.levels import SizedLevel
 from kernatomy.registration.objective.loss import gradients
-from kernatomy.registration.objective.losses.normalised import normalised
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.prepare.scans import Scan
-from kernatomy.registration.solve.level import Journal, solve_level
-from kernatomy.registration.solve.schedule import Step
+from kernatomy.registration.solve.level import LevelSolver
 
 _STEEPEST = 0.9  # the bound on a step's gradient; from 1 on it could fold
 _STRAINED = 5.0  # tissue whose volume has changed by this factor is left to follow its neighbours
 _REST = 1.0  # samples: the deviation of the Gaussian that spreads that rule
-_WIDELY_NORMALISED = partial(normalised, window=2.0, floor=0.03)  # two subjects share their shapes, not their texture
 
 
-def solve_composed(pair: Pair, steps: list[Step], matrix: np.ndarray, journal: Journal) -> Chain:
+def solve_composed(pair: Pair, steps: list[SizedLevel], matrix: np.ndarray, solver: LevelSolver) -> Chain:
     """A point passes through the finest step first, and through `matrix` last."""
     ndim = len(matrix) - 1
     chain, still = Chain((Affine(matrix),)), KernelTransform(np.eye(ndim + 1), (), Partition.whole(ndim))
-    loss = replace(pair.loss, features=_WIDELY_NORMALISED) if pair.loss.features is normalised else pair.loss
+    loss = replace(pair.loss, features=pair.loss.composed or pair.loss.features)
     for step in steps:
         warped = Pair(pair.fixed, _warped(pair, chain, step.spacing), loss)
-        chain = Chain((_bounded(solve_level(warped, step, still, journal, "motion")), *chain.steps))
+        chain = Chain((_bounded(solver.solve(warped, [step], still, "motion")), *chain.steps))
     while len(chain.steps) > 1 and _folds(chain, pair.fixed.whole):
         chain = Chain(chain.steps[1:])
     return chain

@@ -1,7 +1,6 @@
 """Size the settings' levels for one subject."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
@@ -9,30 +8,14 @@ from kernatomy.geometry.image import Image
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.kernels.nonstationary import Nonstationary
-from kernatomy.registration.objective.loss import LOSSES
-from kernatomy.registration.settings import Level, Settings
+from kernatomy.registration.levels import SizedLevel
+from kernatomy.registration.objective.losses import loss_named
+from kernatomy.registration.settings import Settings
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
-    """A level for one subject: `level`'s lengths times `unit` are millimetres, and `kernel` is in millimetres."""
-
-    level: Level
-    unit: float
-    kernel: Kernel
-
-    @property
-    def spacing(self) -> float:
-        return self.level.spacing * self.unit
-
-    @property
-    def centres(self) -> float:
-        return self.level.centres * self.unit
-
-
-def plan(
+def schedule(
     settings: Settings, subject: Grid, kernel: Kernel | Sequence[Kernel] | None = None, weights: Image | None = None
-) -> list[Step]:
+) -> list[SizedLevel]:
     """The steps for a subject that fills this grid, once the loss is chosen.
 
     One kernel is the last level's, which the others stretch.
@@ -47,5 +30,5 @@ def plan(
         kernels = list(kernel)
     if weights is not None:
         kernels = [Nonstationary(own, weights) for own in kernels]
-    steps = [Step(level, unit, own) for level, own in zip(settings.levels, kernels, strict=True)]
-    return [step for step in steps if step.level.spacing <= LOSSES[settings.loss].coarsest] or steps
+    steps = [SizedLevel(level, unit, own) for level, own in zip(settings.levels, kernels, strict=True)]
+    return [step for step in steps if step.level.spacing <= loss_named(settings.loss).coarsest] or steps

@@ -17,9 +17,9 @@ from kernatomy.kernels.centres import Centres, component_tasks
 from kernatomy.kernels.expansion import Expansion, KernelTransform
 from kernatomy.kernels.formula import parse_kernel
 from kernatomy.optimize.proximal import l1_proximal, repaired
+from kernatomy.registration.levels import SizedLevel
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.objective.samples import UNUSED, Samples
-from kernatomy.registration.solve.schedule import Step
 
 _ITERATIONS = 12
 # Shares of the tolerance. The first picks the centres. The second refits them: as the l1 norm leaves its whole
@@ -27,7 +27,7 @@ _ITERATIONS = 12
 _PICK, _REFIT = 0.8, 0.3
 
 
-def sparsify(motion: KernelTransform, pair: Pair, steps: list[Step], tolerance: float) -> KernelTransform:
+def sparsify(motion: KernelTransform, pair: Pair, steps: list[SizedLevel], tolerance: float) -> KernelTransform:
     """The same motion on the subject, to within `tolerance` millimetres along each axis, from few coefficients.
 
     Each level with slack, and then the last, takes one proximal step towards what those before it have left of the

@@ -1,5 +1,7 @@
 """Solve one level with the paper's optimiser, on random samples of the image term."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,22 +9,23 @@ import numpy as np
 from kernatomy.compute.device import namespace
 from kernatomy.optimize.lbfgs import Solution
 from kernatomy.optimize.subgradient import subgradient
-from kernatomy.registration.solve.level import Problem
+from kernatomy.registration.objective.problem import LevelProblem, Term, with_terms
 
 _WINDOW = 1000.0  # η and τ are for images whose window spans this, which is near Hounsfield units for CT
 _STEP = 0.25  # of the centres' spacing: the most that an iteration moves a centre, unless the level says
 
 
-def descend_on_samples(problem: Problem, rng: np.random.Generator) -> Solution:
+def descend_on_samples(problem: LevelProblem, terms: Sequence[Term], rng: np.random.Generator) -> Solution:
     """Subgradient descent on the mean loss, `l1 · ‖c‖₁` and the RKHS penalty."""
-    step, level, term, count = problem.step, problem.step.level, problem.term, len(problem.term.samples.voxels)
+    step, level, term, total = problem.step, problem.step.level, problem.image_term, with_terms(problem, terms)
+    count = len(term.samples.voxels)
     xp, per_unit = namespace(problem.zero), count * problem.pair.loss.weight / _WINDOW**2 / step.unit
 
     def estimate(u: np.ndarray) -> tuple[Any, np.ndarray]:
-        return term.drawn(xp.asarray(draw(count, level.samples, rng)))(u)
+        return total(term.drawn(xp.asarray(draw(count, level.samples, rng))), u)
 
     return subgradient(
-        term,
+        partial(total, term),
         problem.operator,
         problem.zero,
         iterations=level.iterations,

@@ -4,7 +4,7 @@ import numpy as np
 
 from kernatomy.compute.separable import smooth
 from kernatomy.geometry.transform import Affine
-from kernatomy.registration.objective.loss import loss_named
+from kernatomy.registration.objective.losses import loss_named
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.prepare.scans import Scan
 from kernatomy.registration.start.contrast import opposed_share, turned

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -13,14 +12,14 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.rescale import rescale, shrink
 from kernatomy.geometry.transform import Affine
 from kernatomy.registration.objective.loss import Loss, gradients
-from kernatomy.registration.objective.losses.normalised import normalised
+from kernatomy.registration.objective.losses.normalised import Normalised
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.prepare.scans import Scan
 
 _SAMPLES = {2: 80**2, 3: 30**3}  # in the box around the smaller subject, at the fine spacing
 _MOST_SAMPLES = 2**21  # in the larger subject
 _SMALLER = 0.7  # of the fixed subject's volume: under this the moving one is the template
-_EDGE_LOSS = Loss(partial(normalised, window=2.4, floor=0.01), 1.0, 1.0, False)
+_EDGE_LOSS = Loss(Normalised(2.4, 0.01), scale=1.0, weight=1.0)
 
 
 @dataclass(frozen=True, eq=False)

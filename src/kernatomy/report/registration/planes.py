@@ -34,7 +34,7 @@ Shown = tuple[Image, Image]  # a scan's values, and where they were compared
 
 
 @dataclass(frozen=True)
-class Slice:
+class Section:
     """Pictures as data URIs, and `arrows` as an SVG path in pixels."""
 
     place: str
@@ -53,7 +53,7 @@ class Plane:
     sides: str
     height: int
     width: int
-    slices: list[Slice]
+    slices: list[Section]
 
     @property
     def first_shown(self) -> int:
@@ -85,7 +85,7 @@ def planes(result: Registration) -> list[Plane]:
     return [plane(name) for name in views]
 
 
-def _slice(result: Registration, grid: Grid, fixed: Shown, moving: Shown, body: Image) -> Slice:
+def _slice(result: Registration, grid: Grid, fixed: Shown, moving: Shown, body: Image) -> Section:
     shape, still, moved = grid.shape[-2:], Cloud.of_grid(grid), result.transform.moved(grid)
     inside = (still.read_linear(body, 0) > 0.5).reshape(shape)
     greys = [
@@ -95,7 +95,7 @@ def _slice(result: Registration, grid: Grid, fixed: Shown, moving: Shown, body: 
     half = grid[(slice(None, None, 2),) * grid.ndim]
     ratios = result.transform.jacobian_determinant(half).data.reshape(half.shape[-2:])
     through = int(abs(grid.direction[:, 0]).argmax())
-    return Slice(
+    return Section(
         f"{'xyz'[through]} = {round(grid.origin[through])} mm" if grid.ndim == 3 else "",
         float(abs(greys[2] - greys[1]).mean()),
         _encoded(greys[0], "jpeg"),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from kernatomy.learning.grams import Table
+from kernatomy.learning.grams import Features
 from kernatomy.learning.statistics.covariates import Covariate, design
 from kernatomy.shape.descriptors.protocol import Protocol, fingerprint, log_heats
 from kernatomy.shape.descriptors.summaries import Summary
@@ -63,7 +63,7 @@ class Measurements:
     def fit_summaries(self, rows: np.ndarray) -> list[Summary]:
         return [self.summary.fit([digests[row] for row in rows]) for digests in self.digests]
 
-    def table(self, summaries: Sequence[Summary]) -> Table:
+    def table(self, summaries: Sequence[Summary]) -> Features:
         """The columns are the descriptors by structure and time, the log volumes, and covariates that join as kernels.
 
         Histograms are not standardised, as that would magnify their nearly empty bins.
@@ -72,11 +72,11 @@ class Measurements:
         heat = np.hstack([summary.describe(digests).reshape(len(digests), -1) for summary, digests in pairs])
         removed, joined = np.hsplit(self.covariates, [self.covariates.shape[1] * self.regress])
         values = np.hstack([heat, self.log_volumes, joined])
-        return Table(
+        return Features(
             values, removed, (np.arange(values.shape[1]) >= heat.shape[1]) | (self.summary.kind == "quantiles")
         )
 
-    def tabulate(self, training_rows: np.ndarray) -> Table:
+    def tabulate(self, training_rows: np.ndarray) -> Features:
         return self.table(self.fit_summaries(training_rows))
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from kernatomy.errors import InputError
-from kernatomy.learning.grams import Block, Profile
+from kernatomy.learning.grams import FeatureBlock, Profile
 from kernatomy.learning.training import COSTS, Method
 from kernatomy.shape.descriptors.protocol import HeatOptions
 from kernatomy.shape.descriptors.summaries import Kind
@@ -28,7 +28,7 @@ TITLES = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class StudySettings:
     """`method` is the one that is reported first and saved. With `paper`, the paper's tables are made too."""
 
     heat: HeatOptions = field(default_factory=HeatOptions)
@@ -63,24 +63,24 @@ class Settings:
 class Layout:
     """The kernels on the columns of `Measurements.table`: `scales[structure]` has one a time."""
 
-    scales: dict[str, tuple[Block, ...]]
-    volumes: tuple[Block, ...]
-    covariates: tuple[Block, ...]
+    scales: dict[str, tuple[FeatureBlock, ...]]
+    volumes: tuple[FeatureBlock, ...]
+    covariates: tuple[FeatureBlock, ...]
 
     @classmethod
     def of(cls, times: dict[str, int], size: int, covariates: int, kernel: Profile) -> "Layout":
         scales, end = {}, 0
         for structure, count in times.items():
             starts = range(end, end := end + count * size, size)
-            scales[structure] = tuple(Block(tuple(range(start, start + size)), kernel) for start in starts)
+            scales[structure] = tuple(FeatureBlock(tuple(range(start, start + size)), kernel) for start in starts)
         middle = end + len(times)
         return cls(scales, _both_profiles(range(end, middle)), _both_profiles(range(middle, middle + covariates)))
 
     @property
-    def shape(self) -> tuple[Block, ...]:
+    def shape(self) -> tuple[FeatureBlock, ...]:
         return sum(self.scales.values(), ())
 
-    def method(self, name: str, blocks: tuple[Block, ...] | None = None, keep: int | None = None) -> Method:
+    def method(self, name: str, blocks: tuple[FeatureBlock, ...] | None = None, keep: int | None = None) -> Method:
         """A method of TITLES on all the scales, or on these."""
         scales = blocks or self.shape
         match name:
@@ -97,6 +97,6 @@ class Layout:
         raise InputError(f"method is {name!r}; it must be one of {list(TITLES)}")
 
 
-def _both_profiles(columns: range) -> tuple[Block, ...]:
+def _both_profiles(columns: range) -> tuple[FeatureBlock, ...]:
     """A trend and a curve, so that a baseline is not beaten for lack of either."""
-    return (Block(tuple(columns), "linear"), Block(tuple(columns), "gaussian")) if columns else ()
+    return (FeatureBlock(tuple(columns), "linear"), FeatureBlock(tuple(columns), "gaussian")) if columns else ()

@@ -8,15 +8,15 @@ import numpy as np
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.learning.grams import Table, check_size
+from kernatomy.learning.grams import Features, check_size
 from kernatomy.learning.statistics.covariates import Covariate, design, strata
 from kernatomy.learning.statistics.permutation import Association, permutation_test
 from kernatomy.learning.training import Fit, Method, Trainer, heaviest
-from kernatomy.learning.validation import Outcome, Plan, cross_validate, plan_folds
+from kernatomy.learning.validation import FoldPlan, HeldOut, cross_validate, plan_folds
 from kernatomy.shape.descriptors.protocol import Protocol
 from kernatomy.shape.descriptors.summaries import Summary
 from kernatomy.shape.study.cohort import Cohort, Measurements, Progress, measure, silent
-from kernatomy.shape.study.methods import PAPER_METHODS, PAPER_SUBSET, TITLES, Layout, Settings
+from kernatomy.shape.study.methods import PAPER_METHODS, PAPER_SUBSET, TITLES, Layout, StudySettings
 from kernatomy.shape.study.model import ShapeModel
 
 FEWEST_UNITS = 3  # in a group: one to test, and two for the inner folds
@@ -32,21 +32,21 @@ class Study:
     """
 
     cohort: Cohort
-    settings: Settings
+    settings: StudySettings
     labels: np.ndarray
     positive: int
     units: np.ndarray
     layout: Layout
-    table: Table
-    plan: Plan
-    outcomes: dict[str, Outcome]
+    table: Features
+    plan: FoldPlan
+    outcomes: dict[str, HeldOut]
     fits: dict[str, Fit]
     association: Association
     beyond_volume: Association
     model: ShapeModel
 
 
-def run_study(cohort: Cohort, settings: Settings, cache: Path | None = None, progress: Progress = silent) -> Study:
+def run_study(cohort: Cohort, settings: StudySettings, cache: Path | None = None, progress: Progress = silent) -> Study:
     """Describe, validate, test and train, on joblib's present workers."""
     names, labels = np.unique(cohort.groups, return_inverse=True)
     groups, units = names.tolist(), cohort.units()
@@ -114,7 +114,7 @@ def _positive(groups: list[str], labels: np.ndarray, asked: str | None) -> int:
     return keys.index(min(keys))
 
 
-def _methods(layout: Layout, settings: Settings) -> dict[str, Method]:
+def _methods(layout: Layout, settings: StudySettings) -> dict[str, Method]:
     slow = () if settings.paper else {"simplemkl", "group-lasso"} - {settings.method}
     methods = {name: layout.method(name) for name in TITLES if name not in slow}
     methods |= {f"scale:{index}": Method("mean", (block,)) for index, block in enumerate(layout.shape)}
@@ -125,7 +125,7 @@ def _methods(layout: Layout, settings: Settings) -> dict[str, Method]:
     return methods
 
 
-def _fit_everyone(trainer: Trainer, methods: dict[str, Method], settings: Settings) -> dict[str, Fit]:
+def _fit_everyone(trainer: Trainer, methods: dict[str, Method], settings: StudySettings) -> dict[str, Fit]:
     names = ["mkl", settings.method, *(("simplemkl", "group-lasso") if settings.paper else ())]
     return {name: trainer.fit(methods[name]) for name in dict.fromkeys(names)}
 
@@ -133,11 +133,11 @@ def _fit_everyone(trainer: Trainer, methods: dict[str, Method], settings: Settin
 def _test(
     cohort: Cohort,
     measured: Measurements,
-    table: Table,
+    table: Features,
     layout: Layout,
     labels: np.ndarray,
     units: np.ndarray,
-    settings: Settings,
+    settings: StudySettings,
 ) -> tuple[Association, Association]:
     """Test shape given the covariates, and then given volume too: as a cubic in its log, and as strata."""
     factors = strata(cohort.covariates.values(), len(cohort))

@@ -6,16 +6,16 @@ import numpy as np
 
 from kernatomy.errors import InputError
 from kernatomy.io.dicom.dose import DoseTerm, read_dose
-from kernatomy.io.dicom.objects import Scan, read_scan
+from kernatomy.io.dicom.objects import DicomScan, read_scan
 from kernatomy.io.tables.table import Table, read_table
-from kernatomy.io.transforms.chains import read_route
+from kernatomy.workflows.inputs import as_chain
 from kernatomy.workflows.radiotherapy.ownership import check_frame, check_source, scans_at_ends
 
 _COLUMNS = ("dose", "transform", "weight", "inverse", "source", "note")
 _ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 
 
-def read_dose_table(path: Path, onto: Scan) -> tuple[list[DoseTerm], list[Path]]:
+def read_dose_table(path: Path, onto: DicomScan) -> tuple[list[DoseTerm], list[Path]]:
     """The terms of a sum on this scan, each checked against it, and the files that they came from."""
     table = read_table(path, _COLUMNS[:2])
     # A misspelt `weight` would otherwise count as 1.
@@ -43,17 +43,19 @@ def _paths(table: Table, name: str) -> list[Path | None]:
     return [table.locate(text) if text else None for text in texts]
 
 
-def _term(path: Path, transform: Path | None, weight: float, inverse: str, source: Path | None, onto: Scan) -> DoseTerm:
+def _term(
+    path: Path, transform: Path | None, weight: float, inverse: str, source: Path | None, onto: DicomScan
+) -> DoseTerm:
     if inverse.lower() not in _ANSWERS:
         raise InputError(f"inverse is {inverse!r}; it must be yes or no")
     dose = read_dose(path)
     if transform is None:
         check_frame(str(path), dose.frame, onto)
         return DoseTerm(dose, None, weight)
-    route = read_route([transform], inverse=_ANSWERS[inverse.lower()])
-    scans = scans_at_ends(route, onto, read_scan(source) if source else None)
-    check_source(str(path), dose.frame, dose.image.grid, route, *scans)
-    return DoseTerm(dose, route.transform, weight)
+    chain = as_chain([transform], inverse=_ANSWERS[inverse.lower()])
+    scans = scans_at_ends(chain, onto, read_scan(source) if source else None)
+    check_source(str(path), dose.frame, dose.image.grid, chain, *scans)
+    return DoseTerm(dose, chain.transform, weight)
 
 
 def _check_counted_once(term: DoseTerm, earlier: DoseTerm) -> None:

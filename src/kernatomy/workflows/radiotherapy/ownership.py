@@ -7,23 +7,25 @@ from kernatomy.errors import InputError
 from kernatomy.geometry.boxes import overlap, same_box
 from kernatomy.geometry.grid import Grid
 from kernatomy.io.dicom.kinds import dicom_kind
-from kernatomy.io.dicom.objects import Scan, read_scan
+from kernatomy.io.dicom.objects import DicomScan, read_scan
 from kernatomy.io.dicom.structures import StructureSet
-from kernatomy.io.transforms.chains import Route
+from kernatomy.io.transforms.chains import TransformChain
 from kernatomy.workflows.provenance import sha256
 
 _SWAP = "add or remove --inverse"
 
 
-def scans_at_ends(route: Route, fixed: Scan | None, moving: Scan | None) -> tuple[Scan, Scan | None]:
+def scans_at_ends(
+    chain: TransformChain, fixed: DicomScan | None, moving: DicomScan | None
+) -> tuple[DicomScan, DicomScan | None]:
     """The given scans, checked, or else those that were registered.
 
     A given scan may differ from the registered image by a crop or a resampling, but must lie where that does.
     """
-    if route.transform.ndim != 3:
-        raise InputError(f"{route.steps[0].path} is {route.transform.ndim}-D, and DICOM objects are 3-D")
-    recorded = _recorded(route), _recorded(route.backwards)
-    grids = route.fixed, route.moving
+    if chain.transform.ndim != 3:
+        raise InputError(f"{chain.steps[0].path} is {chain.transform.ndim}-D, and DICOM objects are 3-D")
+    recorded = _recorded(chain), _recorded(chain.backwards)
+    grids = chain.fixed, chain.moving
     for end, scan in enumerate((fixed, moving)):
         if scan:
             _check_end(scan, recorded[end], recorded[1 - end], grids[end], grids[1 - end])
@@ -35,9 +37,9 @@ def scans_at_ends(route: Route, fixed: Scan | None, moving: Scan | None) -> tupl
     return fixed, moving
 
 
-def _recorded(route: Route) -> Scan | None:
-    """The scan at the route's start, if the run.json beside its transform names a DICOM series that is unchanged."""
-    step = route.steps[0]
+def _recorded(chain: TransformChain) -> DicomScan | None:
+    """The scan at the chain's start, if the run.json beside its transform names a DICOM series that is unchanged."""
+    step = chain.steps[0]
     try:
         inputs = json.loads(step.path.with_name("run.json").read_bytes())["inputs"]
         entry = inputs["moving" if step.inverted else "fixed"]
@@ -48,7 +50,9 @@ def _recorded(route: Route) -> Scan | None:
     return read_scan(path) if known else None
 
 
-def _check_end(scan: Scan, own: Scan | None, other: Scan | None, here: Grid | None, there: Grid | None) -> None:
+def _check_end(
+    scan: DicomScan, own: DicomScan | None, other: DicomScan | None, here: Grid | None, there: Grid | None
+) -> None:
     by_grid = here and there and same_box(scan.grid, there) and not same_box(scan.grid, here)
     if by_grid or (other and _same(scan, other)):
         raise InputError(f"{scan.name} is the scan at the other end of the transform; {_SWAP}")
@@ -58,29 +62,31 @@ def _check_end(scan: Scan, own: Scan | None, other: Scan | None, here: Grid | No
         raise InputError(f"{scan.name} lies outside the image that was registered at its end of the transform")
 
 
-def _same(first: Scan, second: Scan) -> bool:
+def _same(first: DicomScan, second: DicomScan) -> bool:
     return first.stack.slices[0].identity == second.stack.slices[0].identity
 
 
-def check_frame(name: str, frame: str, scan: Scan) -> None:
+def check_frame(name: str, frame: str, scan: DicomScan) -> None:
     if frame != scan.frame:
         raise InputError(f"{name} is not in the frame of reference of {scan.name}, so it belongs to another scan")
 
 
-def check_source(name: str, frame: str, grid: Grid, route: Route, fixed: Scan, moving: Scan | None) -> None:
-    """Of an object that takes up `grid`, and is to be carried from the moving end of the route."""
+def check_source(
+    name: str, frame: str, grid: Grid, chain: TransformChain, fixed: DicomScan, moving: DicomScan | None
+) -> None:
+    """Of an object that takes up `grid`, and is to be carried from the moving end of the chain."""
     if moving and frame == fixed.frame != moving.frame:
         raise InputError(f"{name} is in the frame of reference of {fixed.name}, which it would be carried to; {_SWAP}")
     if moving:
         check_frame(name, frame, moving)
-    if route.moving and not overlap(grid, route.moving):
+    if chain.moving and not overlap(grid, chain.moving):
         raise InputError(f"{name} lies outside the image that the transform carries from; is --inverse right?")
 
 
-def check_drawn_on(structures: StructureSet, fixed: Scan, moving: Scan | None) -> None:
+def check_drawn_on(structures: StructureSet, fixed: DicomScan, moving: DicomScan | None) -> None:
     """The phases of a 4-D CT share a frame of reference and a grid, so only this shows a wrong direction."""
 
-    def drawn_on(scan: Scan | None) -> bool:
+    def drawn_on(scan: DicomScan | None) -> bool:
         return scan is not None and any(part.uid in structures.images for part in scan.stack.slices)
 
     if drawn_on(fixed) and not drawn_on(moving):

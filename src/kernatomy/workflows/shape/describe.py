@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
 
+from kernatomy.compute.cluster import workers
+from kernatomy.compute.progress import Progress, part_of
+from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.io.files.atomic import atomic_folder, refuse_overwrite, write_json
@@ -17,10 +21,42 @@ from kernatomy.io.tables.table import write_table
 from kernatomy.io.voxels import RAS
 from kernatomy.shape.descriptors.protocol import HeatOptions, Protocol, log_heats
 from kernatomy.shape.descriptors.summaries import Summary
-from kernatomy.shape.study.cohort import Progress
+from kernatomy.workflows.inputs import PathLike, as_list
 
 
-def write_descriptions(
+@dataclass(frozen=True)
+class Described:
+    output: Path
+    speck_voxels: int
+
+    def __str__(self) -> str:
+        dropped = f"; {self.speck_voxels} stray voxels were dropped" if self.speck_voxels else ""
+        return f"Wrote {self.output / 'descriptors.csv'}{dropped}"
+
+
+def describe(
+    masks: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    structure: str | Sequence[str] = (),
+    descriptor: Any = None,
+    cache: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    truncate: int | None = None,
+    **heat: Any,
+) -> Described:
+    """Write the heat maps and the descriptors of masks into the folder `output`. The keywords are the options."""
+    options = HeatOptions(**heat) if truncate is None else HeatOptions(method="truncated", modes=truncate, **heat)
+    output, summary = Path(output), Summary.of(descriptor or "quantiles")
+    files, cache = [Path(mask) for mask in as_list(masks)], Path(cache or output / "cache")
+    with workers(jobs, scheduler), use_threads(jobs):
+        specks = _write_descriptions(files, as_list(structure), options, summary, output, cache, part_of(progress))
+    return Described(output, specks)
+
+
+def _write_descriptions(
     files: Sequence[Path],
     structures: Sequence[str] | None,
     options: HeatOptions,

@@ -1,1 +1,1 @@
-"""One file a term of the objective. Each defines `term(problem)`, which gives None where it does not apply."""
+"""Terms of the objective besides the images. Each is a `Term`: see `problem.py`."""

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
+from kernatomy.compute.loops.matching import charbonnier
 from kernatomy.compute.separable import smooth
 from kernatomy.compute.slicing import neighbours
 from kernatomy.geometry.cloud import Cloud
@@ -22,6 +23,7 @@ from kernatomy.geometry.rescale import rescale, shrink
 from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.centres import Centres
 from kernatomy.registration.objective.pair import Pair
+from kernatomy.registration.objective.problem import LevelProblem
 
 # Lengths, in units of the subject's size.
 _DETAIL = 3.0  # of the surface
@@ -80,8 +82,15 @@ class Surface:
         return points[arrived], grid.voxel_volume ** (1 - 1 / grid.ndim) / 1.5  # a surface crosses 1.5 edges a face
 
 
+def contact(problem: LevelProblem) -> ContactTerm | None:
+    """The term at each level that has a weight `contact`, if there are regions."""
+    weight, unit = problem.step.level.contact, problem.step.unit
+    applies = weight and problem.motion.regions.count > 1
+    return ContactTerm(problem.pair, problem.motion, problem.centres, unit, weight) if applies else None
+
+
 class ContactTerm:
-    """`weight · Σ area · (sqrt(1 + (separation / slack)²) − 1)`, as a function of what is added to `motion`.
+    """`weight/2 · Σ area · charbonnier(separation / slack)`, as a function of what is added to `motion`.
 
     Partners and normals are those of `motion`. The argument is packed as the image term's is.
     """
@@ -102,11 +111,11 @@ class ContactTerm:
         xp = namespace(u)
         moved = xp.einsum("dnc,nc->nd", u.take(self._columns, 1), self._shares)
         separation = (self._gaps + (moved * self._normals).sum(1)) / self._slack
-        root = xp.sqrt(1 + separation**2)
-        pushes = self._normals.T * (self._weight / self._slack * separation / root)
+        penalty, slope = charbonnier(separation, np.float32(1))
+        pushes = self._normals.T * (self._weight / self._slack * slope / 2)
         columns = self._columns.ravel()
         force = [xp.bincount(columns, (push[:, None] * self._shares).ravel(), u.shape[1]) for push in pushes]
-        return self._weight * (root - 1).sum(dtype=float), xp.stack(force).astype(np.float32)
+        return self._weight / 2 * penalty.sum(dtype=float), xp.stack(force).astype(np.float32)
 
 
 def _partners(

@@ -1,22 +1,17 @@
 """Refuse a registration that cannot fit in memory, before anything is allocated."""
 
-import math
-import os
-from contextlib import suppress
-from pathlib import Path
-
 import numpy as np
 
+from kernatomy.compute.machine import memory_size
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import MAX_VOXELS
 from kernatomy.geometry.image import Image
+from kernatomy.registration.objective.losses import loss_named
 from kernatomy.registration.settings import Settings
 
 # Bytes, from measured peaks.
 _BASE = 250e6
 _PER_VOXEL = 8  # the float32 copies of a scan
-_PER_SAMPLE = 65  # the features of both scans, and the sorted samples
-_PER_MIND_SAMPLE = 185
 _PER_CENTRE = 500  # the solver's history and the padded FFTs
 
 
@@ -42,15 +37,5 @@ def memory_needed(fixed: Image, moving: Image, settings: Settings) -> float:
         samples = max(samples, float(np.mean(counts)))
         centres = max(centres, float(np.prod(grid.extent / (level.centres * unit) + 1)))
     voxels = sum(image.grid.size * (image.data.itemsize + _PER_VOXEL) for image in (fixed, moving))
-    per_sample = _PER_MIND_SAMPLE if settings.loss == "mind" else _PER_SAMPLE
+    per_sample = loss_named("normalised" if settings.loss == "auto" else settings.loss).sample_bytes
     return _BASE + voxels + per_sample * samples + _PER_CENTRE * centres
-
-
-def memory_size() -> float:
-    """The machine's bytes, or its container's if fewer. Where the system does not say, there is no limit."""
-    sizes = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError):
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(sizes)
