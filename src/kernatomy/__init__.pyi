@@ -33,8 +33,6 @@ from .registration.quality.landmarks import LandmarkPair as LandmarkPair
 from .registration.register import Registration as Registration
 from .registration.settings import Settings as Settings
 from .registration.tuning import Case as Case
-from .shape.descriptors.transformer import HeatDescriptor as HeatDescriptor
-from .shape.heat.autodiffusion import autodiffusion as autodiffusion
 from .synthetic.phantom import Phantom as Phantom
 from .workflows.demo import demo as demo
 from .workflows.images import convert as convert
@@ -57,6 +55,8 @@ from .workflows.registration.tuning import run_tuning as run_tuning
 from .workflows.registration.tuning import tune as tune
 from .workflows.shape.classify import classify as classify
 from .workflows.shape.describe import describe as describe
+from .workflows.shape.heat import HeatDescriptor as HeatDescriptor
+from .workflows.shape.heat import autodiffusion as autodiffusion
 from .workflows.shape.predict import predict as predict
 from .workflows.transforms.apply import apply as apply
 from .workflows.transforms.evaluate import evaluate as evaluate
