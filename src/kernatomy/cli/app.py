@@ -1,8 +1,11 @@
 """The `kernatomy` command: gather the commands, and turn bad input into one line and exit code 2."""
 
 import importlib
+import logging
 import pkgutil
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 import click
@@ -34,27 +37,62 @@ def _root() -> None:
     """Measure anatomy with kernels: register scans in which organs slide, and classify shapes."""
 
 
+class _Warnings(logging.Handler):
+    """Holds the library's warnings until the command ends, so that a refusal stays one line."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages[record.getMessage()] = None
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    log, held = logging.getLogger("kernatomy"), _Warnings()
+    log.addHandler(held)
     try:
-        return _root.main(words, prog_name="kernatomy", standalone_mode=False) or 0
+        code = _root.main(words, prog_name="kernatomy", standalone_mode=False) or 0
     except click.Abort:  # Ctrl-C
         return 130
     except click.ClickException as error:
         return _refuse(error.format_message())
     except InputError as error:
         return _refuse(str(error))
+    except MemoryError as error:
+        return _refuse(f"there is not enough memory for this job. {error}")
     except OSError as error:
         return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    finally:
+        log.removeHandler(held)
+    for message in held.messages:
+        _say(f"warning: {message}")
+    return code
 
 
 def script() -> int:
-    """`main` for a process of its own."""
+    """`main` for a process of its own, in which other libraries stay quiet unless Python runs with `-X dev`."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so removes scratch files
+    if not sys.flags.dev_mode:
+        warnings.simplefilter("ignore")
+        logging.getLogger("nibabel.global").disabled = True
+        sys.excepthook = _report_defect
     with own_process():
         return main()
 
 
+def _report_defect(kind: type[BaseException], error: BaseException, trace: object) -> None:
+    _say(f"internal error, {kind.__name__}: {error}. To report it, run again with PYTHONDEVMODE=1 for the details")
+
+
 def _refuse(message: str) -> int:
-    print("kernatomy:", *message.split(), file=sys.stderr)
+    _say(message)
     return 2
+
+
+def _say(message: str) -> None:
+    """Print one line. What it quotes of a damaged file can hold any character."""
+    line = "".join(sign if sign.isprintable() else "?" for sign in " ".join(message.split()))
+    print("kernatomy:", line, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Carry an image onto another grid."""
+"""Resample an image onto another grid."""
 
 from typing import Any
 
@@ -18,17 +18,19 @@ def resample(
 
     Values are interpolated linearly, so they never leave the input's range. With `labels`, and for a boolean image,
     each point takes its nearest voxel's value. Points outside the image, and voxels that are not finite, count as
-    `fill`: by default 0 for labels, and otherwise the image's background.
+    `fill`: by default the image's background, which for labels is 0 unless it is negative.
     """
     if image.grid.ndim != onto.ndim:
-        raise InputError(f"{image.name} is {image.grid.ndim}-D, and the grid to carry it onto is {onto.ndim}-D")
+        raise InputError(f"{image.name} is {image.grid.ndim}-D, and the grid to resample it onto is {onto.ndim}-D")
     if image.data.ndim > onto.ndim:
         parts = [Image(part, image.grid, image.name) for part in np.moveaxis(image.data, -1, 0)]
-        carried = [resample(part, transform, onto, labels=labels, fill=fill).data for part in parts]
-        return Image(np.stack(carried, -1), onto, image.name)
+        resampled = [resample(part, transform, onto, labels=labels, fill=fill).data for part in parts]
+        return Image(np.stack(resampled, -1), onto, image.name)
 
     nearest, dtype = labels or image.data.dtype == bool, image.data.dtype
-    outside: Any = fill if fill is not None else 0 if nearest else background(image)
+    outside: Any = fill
+    if fill is None:
+        outside = background(image) if not nearest else min(background(image), 0) if dtype.kind in "if" else 0
     if dtype.kind in "iu" and not np.iinfo(dtype).min <= outside <= np.iinfo(dtype).max:
         raise InputError(f"the fill value {outside} does not fit {image.name}, which holds {dtype}")
     source = image.in_memory_order()

@@ -11,6 +11,7 @@ from kernatomy.geometry.limits import describe_shape
 from kernatomy.io.files.atomic import refuse_overwrite
 from kernatomy.io.images import formats
 from kernatomy.io.images.bare import read_bare_image
+from kernatomy.io.labels import looks_like_labels, with_legend_of
 from kernatomy.workflows.inputs import ImageLike, PathLike, TransformLike, as_grid, as_image, as_path, as_transform
 
 
@@ -19,18 +20,21 @@ def resample(
     transform: TransformLike | None,
     onto: Grid | ImageLike,
     *,
-    labels: bool = False,
+    labels: bool | None = None,
     fill: float | None = None,
 ) -> Image:
     """The image `x ↦ image(transform(x))` on the grid of `onto`, with the input's data type.
 
-    Values are interpolated linearly, so they never leave the input's range. With `labels`, and for a boolean image,
-    each point takes its nearest voxel's value. Points outside the image, and voxels that are not finite, count as
-    `fill`: by default 0 for labels, and otherwise the image's background. An array lies on the transform's moving grid.
+    Values are interpolated linearly, so they never leave the input's range. In a label map each point takes its
+    nearest voxel's value; `labels` overrules the guess of what is one. Points outside the image, and voxels that are
+    not finite, count as `fill`: by default 0 for labels, and otherwise the image's background. An array lies on the
+    transform's moving grid.
     """
     motion = None if transform is None else as_transform(transform)
     source = as_image(image, like=getattr(motion, "moving", None), colour=True)
-    return resampling.resample(source, motion, as_grid(onto), labels=labels, fill=fill)
+    labels = looks_like_labels(source) if labels is None else labels
+    resampled = resampling.resample(source, motion, as_grid(onto), labels=labels, fill=fill)
+    return with_legend_of(source, resampled) if labels else resampled
 
 
 def write_image(image: ImageLike, path: PathLike) -> None:
@@ -53,13 +57,31 @@ def convert(
     *,
     size: tuple[int, ...] | None = None,
     spacing: tuple[float, ...] | None = None,
+    orientation: str | None = None,
 ) -> Converted:
-    """Write an image in another format. `size` and `spacing` give a header to a bare int16 scan, such as DIR-Lab's."""
+    """Write an image in another format.
+
+    `size` and `spacing` give a header to a bare int16 scan, such as DIR-Lab's. `orientation` is "sform" or "qform", for
+    a NIfTI file in which the two disagree.
+    """
     output = Path(output)
     if (size is None) != (spacing is None):
         raise InputError("a scan with no header needs both --size and --spacing")
     formats.check_image_name(output)
     refuse_overwrite([output], [as_path(image)])
-    found = read_bare_image(image, Grid(size, spacing)) if size and spacing else as_image(image, colour=True)
+    if orientation:
+        found = _read_by_form(as_path(image), orientation)
+    else:
+        found = read_bare_image(image, Grid(size, spacing)) if size and spacing else as_image(image, colour=True)
     formats.write_image(found, output)
     return Converted(output, found)
+
+
+def _read_by_form(path: Path | None, form: str) -> Image:
+    from kernatomy.io.images import neuroimaging
+
+    if form not in ("sform", "qform"):
+        raise InputError(f"the orientation is {form!r}; choose sform or qform")
+    if not path or not path.name.lower().removesuffix(".gz").endswith((".nii", ".hdr", ".img")):
+        raise InputError(f"--orientation applies to a NIfTI file, and {path or 'the input'} is none")
+    return formats.as_scan(neuroimaging.read(path, form), colour=True)

@@ -13,7 +13,8 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Transform
 from kernatomy.io.images.formats import as_scan, read_grid, read_image, read_phases, split_phases
 from kernatomy.io.images.objects import voxels_of
-from kernatomy.io.transforms.chains import Link, TransformChain, read_link
+from kernatomy.io.link import Link
+from kernatomy.io.transforms.chains import TransformChain, read_link
 
 ImageLike = Any
 """A path, an `Image`, a SimpleITK, nibabel or ANTsPy image, or an array."""

@@ -1,5 +1,6 @@
 import csv
 import json
+import multiprocessing
 
 import numpy as np
 import pytest
@@ -35,6 +36,10 @@ FILES = {
     "popi without a header": ("a.pts", "11.5 24 -36\r\n10 38 0\r\n", None),
     "dir-lab": ("a.txt", "4\t3\t2\t\n1\t10\t11\t\n", "index1"),
     "learn2reg": ("a.csv", "3.0,2.0,1.0\n0.0,9.0,10.0\n", "index0"),
+    "csv in centimetres": ("a.csv", "x (cm),Y [cm],z_mm\n1.15,2.4,-36\n1,3.8,0\n", "index0"),
+    "spaces under a header": ("a.txt", "x y  z\n11.5 24 -36\n10 38 0\n", None),
+    "slicer's table": ("a.csv", "label,r,a,s,defined\na,-11.5,-24,-36,1\nb,-10,-38,0,1\n", None),
+    "fcsv with stray returns": ("a.fcsv", fcsv("LPS", "").replace(",2,0", "\r,2,0"), None),
     "fcsv lps": ("a.fcsv", fcsv("LPS", ""), None),
     "fcsv 1": ("a.fcsv", fcsv("1", ""), None),
     "fcsv ras": ("a.fcsv", fcsv("RAS", "-"), None),
@@ -55,7 +60,7 @@ REFUSED = {
     "short row": ("a.pts", "#X Y Z\n1 2 3\n4 5\n", "line 3"),
     "spreadsheet error": ("a.pts", "#DIV/0!,2,3\n4,5,6\n", "#DIV/0!"),
     "wrong count": ("a.txt", "point\n3\n1 2 3\n", "announces 3 points, and holds 1"),
-    "other header": ("a.csv", "r,a,s\n1,2,3\n", "needs a header with the columns x, y, z"),
+    "other header": ("a.csv", "u,v,w\n1,2,3\n", "needs a header with the columns x, y, z"),
     "total": ("a.csv", "name,x,y,z\na,1,2,3\nTotal,1,2,3\n", "line 3 is a total"),
     "voxels in fcsv": ("a.fcsv", fcsv("2", ""), "CoordinateSystem"),
     "not markups": ("a.json", '{"a": 1}', "not a markups file"),
@@ -130,3 +135,28 @@ def test_a_pair_matches_by_label_and_takes_groups_from_either_file(tmp_path):
 def test_files_that_do_not_pair_up_are_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_landmark_pair(made(tmp_path, "f.csv", "x,y,z\n1,2,3\n4,5,6\n"), made(tmp_path, "m.csv", text))
+
+
+@pytest.mark.parametrize("ending", ["fcsv", "mrk.json"])
+def test_an_unplaced_markup_is_left_out_of_its_pair_and_stays_unplaced(tmp_path, caplog, ending):
+    controls = [{"position": [0, 0, 0], "positionStatus": "missing"}, {"position": [10, 38, 0]}]
+    text = fcsv("LPS", "").replace(",2,0", ",3,0", 1) if ending == "fcsv" else markups({"controlPoints": controls})
+    moving = made(tmp_path, f"m.{ending}", text)
+    pair = read_landmark_pair(made(tmp_path, "f.csv", "x,y,z,group\n1,2,3,a\n4,5,6,b\n"), moving)
+    assert (pair.fixed.tolist(), pair.moving.tolist(), pair.groups) == ([[4, 5, 6]], [[10, 38, 0]], ("b",))
+    assert "1 of 2 landmarks are not placed" in caplog.text
+    write_points(read_points(moving).points + 1, tmp_path / f"out.{ending}", read_points(moving))
+    np.testing.assert_array_equal(read_points(tmp_path / f"out.{ending}").points, [[np.nan] * 3, [11, 39, 1]])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_points_are_read_and_written_after_a_fork(tmp_path):
+    def copy(name):
+        write_points(read_points(tmp_path / "a.csv").points, tmp_path / name)
+
+    write_points(np.tile(POINTS, (20_000, 1)), tmp_path / "a.csv")
+    copy("parent.csv")
+    child = multiprocessing.get_context("fork").Process(target=copy, args=["child.csv"], daemon=True)
+    child.start()
+    child.join(60)
+    assert (tmp_path / "child.csv").read_bytes() == (tmp_path / "a.csv").read_bytes()

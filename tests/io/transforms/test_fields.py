@@ -1,4 +1,6 @@
+import h5py
 import nibabel
+import nrrd
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -6,9 +8,13 @@ import SimpleITK as sitk
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
+from kernatomy.geometry.image import Image
+from kernatomy.io.images.formats import write_image
 from kernatomy.io.transforms.chains import read_route
 from kernatomy.io.transforms.fields import read_field, write_field
-from tests.io.samples import GRIDS, OBLIQUE, wave
+from tests.io.samples import GRIDS, OBLIQUE, TILT, affine, refusal, wave
+
+RAS = np.array([-1, -1, 1])
 
 
 def mapped_by(transform, points):
@@ -60,7 +66,7 @@ def test_a_field_of_many_slabs_is_the_same_on_any_number_of_threads(tmp_path):
     [
         ((4, 4, 4, 3), (0,), "fourth axis"),
         ((4, 4, 4, 1, 3), (0,), "does not mark as ITK's"),
-        ((4, 4, 4, 1, 3), (1007, (), "NREG_TRANS"), "does not mark as ITK's"),
+        ((4, 4, 4, 3), (2006,), "warp of FSL"),
         ((4, 4, 4), (0,), "not a displacement field"),
     ],
 )
@@ -82,3 +88,103 @@ def test_itk_transform_files(tmp_path, name):
     sitk.WriteTransform(theirs, tmp_path / name)
     points = centres(OBLIQUE)
     np.testing.assert_allclose(read_route([tmp_path / name]).transform(points), mapped_by(theirs, points), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("intent", "positions", "unit"),
+    [
+        ((1007, (), "Mapping"), True, "mm"),
+        ((1007, (0,), "NREG_TRANS"), True, "mm"),
+        ((1007, (1,), "NREG_TRANS"), False, "mm"),
+        ((1006, (), ""), False, "micron"),
+    ],
+)
+def test_the_fields_of_spm_and_niftyreg_are_in_ras_and_may_hold_positions(tmp_path, intent, positions, unit):
+    truth, scale = wave(OBLIQUE).displacement(OBLIQUE).data, 1000 if unit == "micron" else 1
+    stored = scale * RAS * (truth + positions * OBLIQUE.points())
+    made = nibabel.Nifti1Image(stored[:, :, :, None], np.diag([*scale * RAS, 1]) @ OBLIQUE.affine)
+    made.header["intent_code"], made.header["intent_p1"], made.header["intent_name"] = (
+        intent[0],
+        sum(intent[1]),
+        intent[2],
+    )
+    made.header.set_xyzt_units(unit)
+    nibabel.save(made, tmp_path / "a.nii")
+    np.testing.assert_allclose(read_field(tmp_path / "a.nii").data, truth, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["vector", "list", "point"])
+@pytest.mark.parametrize("frame", [None, TILT], ids=["no frame", "a measurement frame"])
+def test_nrrd_vectors_follow_the_space_and_the_measurement_frame(tmp_path, frame, kind):
+    truth = wave(OBLIQUE).displacement(OBLIQUE).data
+    stored = RAS * (truth + (kind == "point") * OBLIQUE.points()) / 10 @ (np.eye(3) if frame is None else frame)
+    header = {
+        "space": "right-anterior-superior",
+        "space units": ["cm"] * 3,
+        "space directions": [[np.nan] * 3, *(RAS * OBLIQUE.affine[:3, :3].T / 10)],
+        "space origin": RAS * OBLIQUE.origin / 10,
+        "kinds": [kind, *["domain"] * 3],
+    } | ({} if frame is None else {"measurement frame": frame.T})
+    nrrd.write(str(tmp_path / "a.nrrd"), np.moveaxis(stored, -1, 0), header)
+    found = read_field(tmp_path / "a.nrrd")
+    assert found.grid.matches(OBLIQUE)
+    np.testing.assert_allclose(found.data, truth, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.mha"])
+def test_a_modeling_field_is_inverted(tmp_path, name):
+    grid = Grid((21, 21, 21), 2, -20)
+    field = affine(linear=1.25 * np.eye(3)).displacement(grid).to_sitk()
+    field.SetMetaData("displacement field type", "modeling")
+    sitk.WriteImage(field, tmp_path / name)
+    np.testing.assert_allclose(read_route([tmp_path / name]).transform([[10, -5, 0]]), [[8, -4, 0]], atol=0.01)
+    np.testing.assert_allclose(read_field(tmp_path / name).data, -0.2 * grid.points(), atol=0.02)
+
+
+def test_itk_finds_a_field_and_a_scan_on_a_tilted_grid_where_they_are(tmp_path, caplog):
+    grid = Grid((30, 30, 20), (3, 3, 4), -40, [[1, 0, 0], [0, 0.96, 0], [0, -0.28, 1]])
+    turn, points = affine(linear=TILT), centres(grid[2:-2, 2:-2, :])[::20]
+    for ending in ("nii", "nrrd", "mha"):
+        write_field(turn, grid, tmp_path / f"field.{ending}")
+        field = sitk.DisplacementFieldTransform(sitk.ReadImage(tmp_path / f"field.{ending}", sitk.sitkVectorFloat64))
+        np.testing.assert_allclose(mapped_by(field, points), turn(points), atol=0.01)
+        write_image(Image(grid.points() @ [1, 2, 3], grid), tmp_path / f"scan.{ending}")
+        scan = sitk.ReadImage(tmp_path / f"scan.{ending}")
+        found = [scan.EvaluateAtPhysicalPoint(point) for point in points.tolist()]
+        np.testing.assert_allclose(found, points @ [1, 2, 3], atol=0.01)
+    assert [record.getMessage().split()[0] for record in caplog.records] == ["field.nii", "scan.nii"]
+
+
+@pytest.mark.parametrize("ending", ["tfm", "mat", "h5"])
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        sitk.Euler3DTransform((1, 2, 3), 0.1, 0.2, 0.3, (4, 5, 6)),
+        sitk.Similarity2DTransform(1.2, 0.3, (4, 5), (1, 2)),
+        sitk.ScaleTransform(3, (1, 2, 3)),
+        sitk.ScaleSkewVersor3DTransform((1, 2, 3), [0.1] * 6, (0, 0, 1), 0.3, (4, 5, 6), (1, 2, 3)),
+        sitk.TranslationTransform(2, (4, 5)),
+        sitk.Transform(3, sitk.sitkIdentity),
+    ],
+    ids=lambda theirs: theirs.GetName(),
+)
+def test_every_linear_kind_maps_as_in_simpleitk(tmp_path, theirs, ending):
+    sitk.WriteTransform(theirs, tmp_path / f"a.{ending}")
+    points = centres(OBLIQUE)[:5, : theirs.GetDimension()]
+    found = read_route([tmp_path / f"a.{ending}"]).transform(points)
+    np.testing.assert_allclose(found, mapped_by(theirs, points), atol=1e-4)
+
+
+def test_several_transforms_and_one_cut_short_are_refused(tmp_path, capfd):
+    for name in ("a.tfm", "a.mat", "a.h5"):
+        sitk.WriteTransform(sitk.AffineTransform(3), tmp_path / name)
+    whole = {name: (tmp_path / name).read_bytes() for name in ("a.tfm", "a.mat", "a.h5")}
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file.copy("TransformGroup/0", "TransformGroup/1")
+    for name, content in whole.items():
+        words = "export", tmp_path / name, "-o", tmp_path / "out.nii"
+        if name != "a.h5":
+            (tmp_path / name).write_bytes(2 * content)
+        assert "lists 2 transforms" in refusal(capfd, *words)
+        (tmp_path / name).write_bytes(content[:-30])
+        assert "is damaged" in refusal(capfd, *words)

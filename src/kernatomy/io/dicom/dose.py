@@ -17,7 +17,10 @@ from kernatomy.geometry.resample import resample
 from kernatomy.geometry.transform import Transform, determinant
 from kernatomy.io.dicom.kinds import Kind
 from kernatomy.io.dicom.objects import DicomScan, copied, decimals, item, new_object, save
+from kernatomy.io.dicom.pixels import stored_values
 from kernatomy.io.dicom.reading import opened
+from kernatomy.io.dicom.stacks import between_planes
+from kernatomy.io.voxels import Voxels
 
 _SAMPLES = 200_000  # points at which the share of a dose that arrives is estimated
 
@@ -55,13 +58,18 @@ class DoseSum:
     arrivals: Sequence[Arrival]
 
 
+def read(path: Path) -> Voxels:
+    dose = read_dose(path).image
+    return Voxels(dose.data[..., None, None], dose.grid.affine, path)
+
+
 def read_dose(path: str | Path) -> Dose:
     path = Path(path)
     with opened(path, Kind.DOSE, defer_size=2**16) as dataset:
         if "PixelData" not in dataset or int(dataset.get("NumberOfFrames") or 1) < 2:
             raise InputError(f"{path} holds no 3-D dose grid; export the dose as one multi-frame file")
         check_size(path, (dataset.Columns, dataset.Rows, dataset.NumberOfFrames), np.float32)
-        values = np.multiply(dataset.pixel_array, float(dataset.DoseGridScaling), dtype=np.float32)
+        values = np.multiply(stored_values(dataset, path)[..., 0], float(dataset.DoseGridScaling), dtype=np.float32)
         row, column = np.reshape(dataset.ImageOrientationPatient, (2, 3)).astype(float)
         # Offsets start at 0, or are the planes' own z. Either way the first plane is at the image position.
         offsets = np.array(dataset.GridFrameOffsetVector, float).reshape(len(values))
@@ -88,10 +96,7 @@ def _evenly(planes: np.ndarray, offsets: np.ndarray, path: Path) -> tuple[np.nda
         return planes, offsets[-1] / len(gaps)
     count = round(abs(offsets[-1]) / gaps.min()) + 1
     check_size(path, (*planes.shape[:0:-1], count), np.float32)
-    index = np.interp(np.linspace(0, abs(offsets[-1]), count), np.abs(offsets), np.arange(len(offsets)))
-    below = np.minimum(index.astype(int), len(gaps) - 1)
-    share = (index - below).astype(np.float32)[:, None, None]
-    return planes[below] * (1 - share) + planes[below + 1] * share, offsets[-1] / (count - 1)
+    return between_planes(planes, np.abs(offsets), np.linspace(0, abs(offsets[-1]), count)), offsets[-1] / (count - 1)
 
 
 def sum_doses(terms: Sequence[DoseTerm], onto: Grid) -> DoseSum:

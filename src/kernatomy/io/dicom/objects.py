@@ -1,7 +1,6 @@
 """The headers of a scan, and new DICOM objects that belong to it."""
 
 import datetime
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +12,11 @@ import pydicom
 import kernatomy
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
-from kernatomy.io.dicom.kinds import Kind
-from kernatomy.io.dicom.reading import opened
-from kernatomy.io.dicom.series import find_scan
-from kernatomy.io.dicom.stacks import Slice, Stack
+from kernatomy.geometry.identity import Identity
+from kernatomy.io.dicom.folders import find_stacks
+from kernatomy.io.dicom.slices import Slice
+from kernatomy.io.dicom.stacks import Stack
+from kernatomy.io.faults import parsing
 from kernatomy.io.files.atomic import atomic_path
 
 NOTICE = "Research software, not a medical device"
@@ -40,7 +40,17 @@ class DicomScan:
 
     @property
     def grid(self) -> Grid:
+        """The grid on which it is read. If `stack.even` is false, its planes are not the slices."""
         return self.stack.grid
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where the first pixel of each slice truly lies, (n, 3), in the order of `stack.slices`."""
+        return self.stack.positions
+
+    @property
+    def identity(self) -> Identity:
+        return self.stack.identity
 
     @property
     def frame(self) -> str:
@@ -51,20 +61,19 @@ class DicomScan:
         return item(ReferencedSOPClassUID=self.header.SOPClassUID, ReferencedSOPInstanceUID=part.uid, **frame)
 
     def references(self) -> list[Any]:
-        """To each of its files."""
+        """A reference to each of its files."""
         uids = dict.fromkeys(part.uid for part in self.stack.slices)
         return [item(ReferencedSOPClassUID=self.header.SOPClassUID, ReferencedSOPInstanceUID=uid) for uid in uids]
 
 
 def read_scan(path: str | Path) -> DicomScan:
     """The headers of the series in a folder, or of the one that a file belongs to."""
-    stack = find_scan(Path(path))
-    first = stack.slices[0]
-    with opened(first.path, Kind.VOLUME if first.frame else Kind.SLICE, stop_before_pixels=True) as header:
+    [stack] = find_stacks(Path(path))
+    with parsing(first := stack.slices[0].path, stack.slices[0].kind.value):
         for name in ("FrameOfReferenceUID", "StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID"):
-            if not header.get(name):
-                raise InputError(f"{first.path} has no {name}, so nothing can be made to refer to it")
-    return DicomScan(stack, header)
+            if not stack.header.get(name):
+                raise InputError(f"{first} has no {name}, so nothing can be made to refer to it")
+    return DicomScan(stack, stack.header)
 
 
 def item(**values: Any) -> Any:
@@ -93,8 +102,10 @@ def new_object(storage_class: str, modality: str, description: str, scan: DicomS
     """An object in a new series, with the patient, study and frame of reference of `scan`."""
     now = datetime.datetime.now()
     known = [name for name in _IDENTITY_IF_KNOWN.split() if name in scan.header]
-    with warnings.catch_warnings(action="ignore"):  # an anonymiser's identifiers are passed on, valid or not
-        dataset = item(**{name: str(scan.header.get(name) or "") for name in [*_IDENTITY.split(), *known]})
+    dataset = pydicom.Dataset()
+    for name in [*_IDENTITY.split(), *known]:  # an anonymiser's identifiers are passed on, valid or not
+        kind, text = pydicom.datadict.dictionary_VR(name), str(scan.header.get(name) or "")
+        dataset.add(pydicom.DataElement(name, kind, text, validation_mode=pydicom.config.IGNORE))
     dataset.update(
         item(
             SpecificCharacterSet="ISO_IR 192",

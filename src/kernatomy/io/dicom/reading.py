@@ -1,7 +1,5 @@
 """Open a DICOM file of a given kind."""
 
-import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +9,9 @@ import pydicom
 
 from kernatomy.errors import InputError
 from kernatomy.io.dicom.kinds import Kind, dicom_kind
+from kernatomy.io.faults import parsing
 
-_FAULTS = AttributeError, LookupError, TypeError, ValueError, EOFError, OSError, RuntimeError, struct.error
+_UNDEFINED_LENGTH = 2**32 - 1
 
 
 @contextmanager
@@ -22,25 +21,17 @@ def opened(path: Path, kind: Kind, **options: Any) -> Iterator[Any]:
         raise InputError(f"{path}: no such file")
     if (found := dicom_kind(path)) is not kind:
         raise InputError(f"{path} is {found.value if found else 'not DICOM'}, and {kind.value} is needed")
-    with warnings.catch_warnings(action="ignore"), reading(path, kind):
+    with parsing(path, kind.value):
         dataset = pydicom.dcmread(path, force=True, **options)
-        last = dataset.get_item(max(dataset.keys()), keep_deferred=True)  # pydicom takes a short value as it comes
-        if (
-            isinstance(last, pydicom.dataelem.RawDataElement)
-            and last.value
-            and len(last.value) < last.length < 2**32 - 1
-        ):
+        if not len(dataset):
+            raise EOFError("it holds no data")
+        last = dataset.get_item(max(map(int, dataset.keys())), keep_deferred=True)
+        raw = last if isinstance(last, pydicom.dataelem.RawDataElement) else None
+        if raw and raw.value and len(raw.value) < raw.length < _UNDEFINED_LENGTH:  # which pydicom takes as it comes
             raise EOFError("it is cut short")
-        if "TransferSyntaxUID" not in dataset.file_meta:
-            dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+        if not dataset.file_meta.get("TransferSyntaxUID"):
+            little = dataset.original_encoding[1]
+            dataset.file_meta.TransferSyntaxUID = (
+                pydicom.uid.ImplicitVRLittleEndian if little else pydicom.uid.ExplicitVRBigEndian
+            )
         yield dataset
-
-
-@contextmanager
-def reading(path: Path, kind: Kind) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (*_FAULTS, pydicom.errors.BytesLengthException) as error:
-        raise InputError(f"{path} is damaged, or lacks a part of {kind.value}: {error}") from error

@@ -15,6 +15,7 @@ from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
 from kernatomy.io.dicom.kinds import Kind
 from kernatomy.io.dicom.objects import NOTICE, DicomScan, decimals, item, new_object, save
 from kernatomy.io.dicom.reading import opened
+from kernatomy.io.link import Link
 
 _MAX_BYTES = 2**32 - 2**20  # what the length of a DICOM sequence can count
 
@@ -84,6 +85,11 @@ def _references(fixed: DicomScan, moving: DicomScan) -> dict[str, Any]:
         return {"ReferencedSeriesSequence": [own, other]}
     study = item(StudyInstanceUID=moving.header.StudyInstanceUID, ReferencedSeriesSequence=[other])
     return {"ReferencedSeriesSequence": [own], "StudiesContainingOtherReferencedInstancesSequence": [study]}
+
+
+def read(path: Path) -> Link:
+    transform, grid = read_registration(path)
+    return Link(path, transform, (grid, None))
 
 
 def read_registration(path: str | Path) -> tuple[Transform, Grid]:

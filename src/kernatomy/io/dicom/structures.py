@@ -103,9 +103,9 @@ def _drawing(structure: Structure, scan: DicomScan) -> Any:
 
 def _contour_item(contour: Contour, scan: DicomScan) -> Any:
     part = item(ContourGeometricType=contour.kind, NumberOfContourPoints=len(contour.points))
-    plane = round(scan.grid.to_index(contour.points[0])[2])
-    if contour.kind in (CLOSED, "POINT") and 0 <= plane < scan.grid.shape[2]:
-        part.ContourImageSequence = [scan.reference(scan.stack.slices[plane])]
+    if contour.kind in (CLOSED, "POINT") and 0 <= round(scan.grid.to_index(contour.points[0])[2]) < scan.grid.shape[2]:
+        nearest = np.abs(scan.stack.heights - scan.stack.slices[0].normal @ contour.points[0]).argmin()
+        part.ContourImageSequence = [scan.reference(scan.stack.slices[nearest])]
     text = "\\".join(["%.3f"] * contour.points.size) % tuple(contour.points.ravel().tolist())
     part.add_new("ContourData", "OB", text.encode() + b" " * (len(text) % 2))  # the file's encoding records no type
     return part

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from kernatomy.errors import InputError
+from kernatomy.io.faults import parsing
 from kernatomy.io.files.atomic import atomic_path
 
 MAX_UNPACKED_BYTES = 8 * 2**30
@@ -37,21 +37,17 @@ def read_archive(path: Path, kind: str, newest: int) -> Archive:
     """Open a file of this kind whose format version is at most `newest`."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    wrong_kind = InputError(f"{path} is not a kernatomy {kind} file, or is damaged")
-    try:
+    with parsing(path, f"a kernatomy {kind} file"):
         with zipfile.ZipFile(path) as members:
             size = sum(member.file_size for member in members.infolist())
-        if size <= MAX_UNPACKED_BYTES:
-            with np.load(path, allow_pickle=False) as file:
-                arrays = dict(file)
-            header = json.loads(arrays.pop("header").tobytes())
-            found, version = header.pop("format"), int(header.pop("version"))
-    except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError, EOFError) as error:
-        raise wrong_kind from error
-    if size > MAX_UNPACKED_BYTES:
-        raise InputError(f"{path} unpacks to {size / 2**30:.0f} GB; the limit is {MAX_UNPACKED_BYTES // 2**30} GB")
+        if size > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path} unpacks to {size / 2**30:.0f} GB; the limit is {MAX_UNPACKED_BYTES // 2**30} GB")
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        header = json.loads(arrays.pop("header").tobytes())
+        found, version = header.pop("format"), int(header.pop("version"))
     if found != f"kernatomy-{kind}":
-        raise wrong_kind
+        raise InputError(f"{path} is not a kernatomy {kind} file")
     if version > newest:
         raise InputError(f"{path} has format version {version}, and this release reads up to {newest}; upgrade")
     return Archive(version, header, arrays)

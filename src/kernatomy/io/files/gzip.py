@@ -1,11 +1,12 @@
-"""Gzip on all threads."""
+"""Read gzip, and write it on all threads."""
 
 import struct
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from isal import isal_zlib
+from isal import igzip, isal_zlib
 
 from kernatomy.compute.threads import thread_map
 
@@ -13,6 +14,13 @@ _PIECE = 2**20  # bytes; fixed, so that the file does not depend on the number o
 _BATCH = 64  # pieces held in memory at once
 _HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"  # deflate, with no name and no time
 _LAST_BLOCK = b"\x03\x00"
+
+
+def open_plain_or_gzip(path: Path) -> Any:
+    """Open a file by its content, as browsers unpack a download and leave its name."""
+    with path.open("rb") as file:
+        packed = file.read(2) == _HEADER[:2]
+    return igzip.open(path) if packed else path.open("rb")
 
 
 def write_gzip(parts: Sequence[np.ndarray], path: Path) -> None:

@@ -1,27 +1,24 @@
 """Read and write images, in the format that a name's ending gives."""
 
-import importlib
+import logging
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
+from kernatomy.geometry.limits import check_size
+from kernatomy.geometry.resample import resample
+from kernatomy.io import registry
+from kernatomy.io.dicom.kinds import dicom_kind, names_dicom
 from kernatomy.io.files.atomic import atomic_path
+from kernatomy.io.labels import LabelMap, looks_like_labels, with_legend_of
 from kernatomy.io.voxels import Voxels
 
-# The module of each format is imported when a file needs it.
-_WRITTEN = {
-    "nifti": (".nii", ".nii.gz", ".mgz", ".mgh"),
-    "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
-    "pictures": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
-}
-_READ = _WRITTEN | {"nifti": (*_WRITTEN["nifti"], ".hdr", ".img")}
-_ENDINGS = ", ".join(ending for endings in _WRITTEN.values() for ending in endings)
+_log = logging.getLogger(__name__)
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -29,14 +26,15 @@ def read_image(path: str | Path, *, colour: bool = False) -> Image:
     """A 2-D or 3-D image with the file's data type and order of axes, on a grid in LPS millimetres.
 
     `path` is a NIfTI, FreeSurfer, NRRD, MetaImage, PNG, JPEG or TIFF file, a folder with one DICOM series, or any file
-    of a series. Colour becomes luminance, unless `colour` keeps it as a last axis.
+    of a series. Colour becomes luminance. With `colour` it stays, as a last axis, and so do a segmentation's layers.
     """
     return as_scan(read_voxels(Path(path)), colour)
 
 
 def read_phases(path: str | Path) -> list[Image]:
     """Each phase of a 4-D file or DICOM series, in order. Any other image is a list of one."""
-    return split_phases(read_voxels(Path(path), all_phases=True))
+    code = _reader(Path(path))
+    return split_phases(getattr(code, "read_phases", code.read)(Path(path)))
 
 
 def as_scan(voxels: Voxels, colour: bool) -> Image:
@@ -54,62 +52,74 @@ def split_phases(voxels: Voxels) -> list[Image]:
 
 def read_grid(path: str | Path) -> Grid:
     """The grid of any image, field or 4-D file."""
-    return read_voxels(Path(path)).phase(0).grid
+    return read_voxels(Path(path)).grid()
 
 
 def write_image(image: Image, path: str | Path) -> None:
-    """Write the whole file or nothing. The data type is kept, except that booleans become uint8."""
-    path = Path(path)
-    check_image_name(path)
-    raw = path.with_suffix(".raw")
+    """Write the whole file or nothing. The data type is kept, except that booleans become uint8.
+
+    If the format cannot hold the grid, the image is resampled onto one that it can.
+    """
+    path, data = Path(path), image.data
+    code, raw = check_image_name(path), path.with_suffix(".raw")
     if path.suffix.lower() in (".mhd", ".nhdr") and raw.exists() and not path.exists():
         raise InputError(f"{path} would overwrite {raw}, which holds another image's voxels; choose another name")
-    data = image.data
-    if data.dtype == bool:
-        data = data.view(np.uint8)
-    elif data.dtype == np.float16:
-        data = data.astype(np.float32)
-    data = data.astype(data.dtype.newbyteorder("="), copy=False)
+    if data.dtype.kind not in "biuf" or data.dtype.itemsize > 8 or image.grid.ndim not in (2, 3):
+        raise InputError(f"{image.name} holds {image.grid.ndim}-D values of {data.dtype}, which no scan has")
+    if isinstance(image, LabelMap) and data.ndim > image.grid.ndim and path.suffix.lower() not in (".nrrd", ".nhdr"):
+        raise InputError(f"{path.name} cannot hold the {data.shape[-1]} layers of {image.name}; write .seg.nrrd")
+    dtype = np.uint8 if data.dtype == bool else np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("=")
+    image = replace(image, data=data.astype(dtype, copy=False))
+    if (grid := storable_grid(image.grid, path)) is not image.grid:
+        image = with_legend_of(image, resample(image, None, grid, labels=looks_like_labels(image)))
     with atomic_path(path) as scratch:
-        _module(_format(path, _WRITTEN)).write(Image(data, image.grid, image.name), scratch)
+        code.write(image, scratch)
 
 
-def check_image_name(path: Path) -> None:
-    """Raise unless `write_image` can take this name."""
-    if not _format(path, _WRITTEN):
-        raise InputError(f"{path}: the name of an image must end in one of {_ENDINGS}")
+def storable_grid(grid: Grid, path: Path) -> Grid:
+    """The grid itself or, with a warning, the nearest one that other tools read rightly from a file of this name."""
+    code = check_image_name(path)
+    if (found := code.storable(grid) if hasattr(code, "storable") else grid) is not grid:
+        check_size(path, found.shape, np.uint8)
+        _log.warning(
+            f"{path.name} is resampled onto a rectangular grid, as ITK would misplace the sheared one, which a tilted "
+            "gantry gives; .nrrd and .mha keep it"
+        )
+    return found
 
 
-def read_voxels(path: Path, all_phases: bool = False) -> Voxels:
+def check_image_name(path: Path) -> Any:
+    """The module that writes an image of this name. Raise if there is none."""
+    if not (entry := registry.writer("image", path)):
+        raise InputError(f"{path}: the name of an image must end in one of {registry.endings('image', written=True)}")
+    return entry.code
+
+
+def read_voxels(path: Path) -> Voxels:
+    return _reader(path).read(path)
+
+
+def _reader(path: Path) -> Any:
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    if dicom_kind(path) is Kind.DOSE:
-        dose = _module("dicom.dose").read_dose(path).image
-        return Voxels(dose.data[..., None, None], dose.grid.affine, path)
-    if path.is_dir() or names_dicom(path) or (not _format(path, _WRITTEN) and dicom_kind(path)):
-        return _module("dicom.series").read(path, all_phases)
-    if path.suffix.lower() == ".img" and not path.with_suffix(".hdr").exists():
-        raise InputError(f"{path} has no header; give its size and spacing to `kernatomy convert`, which adds one")
-    if not (name := _format(path, _READ)):
-        raise InputError(f"{path} is not an image: it is not DICOM, and its name ends in none of {_ENDINGS}")
-    return _module(name).read(path)
-
-
-def _format(path: Path, formats: dict[str, tuple[str, ...]]) -> str:
-    return next((name for name, endings in formats.items() if path.name.lower().endswith(endings)), "")
-
-
-def _module(name: str) -> ModuleType:
-    return importlib.import_module(f"kernatomy.io.{name}" if "." in name else f"kernatomy.io.images.{name}")
+    if entry := registry.reader("image", path):
+        return entry.code
+    if (kind := dicom_kind(path)) or names_dicom(path):
+        raise InputError(f"{path} is {kind.value if kind else 'damaged, or is not DICOM'}; an image is needed")
+    raise InputError(f"{path} is not an image: it is not DICOM, and it ends in none of {registry.endings('image')}")
 
 
 def _one_value(image: Image, colour: bool) -> Image:
     data, count = image.data, image.data.shape[-1]
     if count == 1:
         return replace(image, data=data[..., 0])
+    if isinstance(image, LabelMap):
+        if not colour:
+            raise InputError(f"{image.name} has {count} layers of segments, and one value a voxel is needed")
+        return image
     if count not in (3, 4) or data.dtype.kind != "u":
         raise InputError(f"{image.name} holds {count} values a voxel, as a displacement field does, and is not a scan")
     if colour:
         return image
     grey = sum(data[..., channel] * weight for channel, weight in enumerate(_LUMINANCE))
-    return Image(np.rint(grey).astype(data.dtype), image.grid, image.name)
+    return replace(image, data=np.rint(grey).astype(data.dtype))

@@ -17,7 +17,7 @@ def voxels_of(image: Any) -> Voxels | None:
 
         return from_sitk(image, Path("the SimpleITK image"))
     if "nibabel" in libraries and hasattr(image, "affine"):
-        from kernatomy.io.images.nifti import from_nibabel
+        from kernatomy.io.images.neuroimaging import from_nibabel
 
         return from_nibabel(image)
     if "ants" in libraries and hasattr(image, "has_components"):

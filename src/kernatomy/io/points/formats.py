@@ -1,36 +1,28 @@
 """Read and write landmarks. In memory they are LPS millimetres, whatever the file counts in."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
+from kernatomy.io import registry
 from kernatomy.io.files.atomic import atomic_path
-from kernatomy.io.points import markups
-from kernatomy.io.points import text as point_text
-from kernatomy.io.points.point_file import FIRST_INDEX, PointFile
-from kernatomy.io.tables.table import read_text
-from kernatomy.registration.quality.landmarks import LandmarkPair
+from kernatomy.io.points import columns
+from kernatomy.io.points.point_file import FIRST_INDEX, Landmarks
+
+if TYPE_CHECKING:
+    from kernatomy.registration.quality.landmarks import LandmarkPair
 
 UNITS = ("mm", "index0", "index1")
-_WRITTEN = (".csv", ".txt", ".pts", ".fcsv", ".json")
-_LABEL_COLUMNS = ("label", "name")
-
-
-@dataclass(frozen=True, eq=False)
-class Landmarks:
-    """`points` is (n, d) LPS millimetres. `source` keeps the rest of the file, so that it can be written again."""
-
-    points: np.ndarray
-    source: PointFile
-
-    def column(self, *names: str) -> list[str]:
-        """The first of these columns that the file has, or nothing."""
-        others = self.source.others
-        return next((others.texts(name) for name in names if name in others), [])
+_FARTHEST = 1e9  # mm
+_log = logging.getLogger(__name__)
 
 
 def read_points(
@@ -44,11 +36,14 @@ def read_points(
     path, ndim = Path(path), grid.ndim if grid else ndim
     if units not in (None, *UNITS):
         raise InputError(f"the units {units!r} are none of {', '.join(UNITS)}")
-    read = {".fcsv": markups.read_fcsv, ".json": markups.read_json}.get(path.suffix.lower(), point_text.read)
-    source = read(path, read_text(path), ndim or 3)
+    source = (entry.code if (entry := registry.reader("points", path)) else columns).read(path, ndim or 3)
     points, units = source.coordinates, source.units if source.declared else units or source.units
     if (found := points.shape[1]) not in ((ndim,) if ndim else (2, 3)):
-        raise InputError(f"{path} has {found} coordinates a point, and the scans are {ndim or '2-D or 3'}-D")
+        others = f"; its other columns are {', '.join(source.others.header)}" * bool(source.others.header)
+        raise InputError(f"{path} has {found} coordinates a point, and the scans are {ndim or '2-D or 3'}-D{others}")
+    if (far := np.abs(points) > _FARTHEST).any():
+        line = source.others.lines[far.any(axis=1).argmax()]
+        raise InputError(f"{path}, line {line}: {points[far][0]:g} is too large to be a coordinate")
     if units is None:
         raise InputError(
             f"{path} does not say what its numbers count; give --units mm, index0 (voxels from 0, as in Learn2Reg) "
@@ -70,23 +65,18 @@ def write_points(points: ArrayLike, path: str | Path, like: Landmarks | None = N
     path, array = Path(path), np.asarray(points, float)
     if array.shape[1:] not in ((2,), (3,)) or (like and like.points.shape != array.shape):
         raise InputError(f"points of shape {array.shape} must be {like.points.shape if like else '(n, 2) or (n, 3)'}")
-    ending, source = path.suffix.lower(), like.source if like else None
-    if source and ending != source.others.path.suffix.lower():
+    entry, source = registry.writer("points", path), like.source if like else None
+    if source and path.suffix.lower() != source.others.path.suffix.lower():
         source = None
-    if not source and ending not in _WRITTEN:
-        raise InputError(f"{path}: the name of a landmark file must end in one of {', '.join(_WRITTEN)}")
+    if not source and not entry:
+        raise InputError(f"{path}: the name of a landmark file must end in one of {registry.endings('points', True)}")
     if source and source.units in FIRST_INDEX:
         array = _grid_for(path, grid).to_index(array) + FIRST_INDEX[source.units]
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         if source:
             source.rewrite(array, file)
-        elif ending == ".csv":
-            point_text.write_csv(array, like.source.others if like else None, file)
-        elif ending in (".txt", ".pts"):
-            (point_text.write_elastix if ending == ".txt" else point_text.write_popi)(array, file)
-        else:
-            labels = (like and like.column(*_LABEL_COLUMNS)) or [str(row + 1) for row in range(len(array))]
-            (markups.write_fcsv if ending == ".fcsv" else markups.write_json)(array, labels, file)
+        elif entry:
+            entry.code.write(array, like, file)
 
 
 def read_landmark_pair(
@@ -100,8 +90,11 @@ def read_landmark_pair(
 ) -> LandmarkPair:
     """Two landmark files as pairs of points, with the groups of a column `group` if either file has one.
 
-    Points pair up row for row or, if both files hold the same distinct labels, by label.
+    Points pair up row for row or, if both files hold the same distinct labels, by label. A pair with a markup that was
+    never placed is left out.
     """
+    from kernatomy.registration.quality.landmarks import LandmarkPair
+
     first = read_points(fixed, fixed_grid, units, ndim=ndim)
     second = read_points(moving, moving_grid, units, ndim=first.points.shape[1])
     if len(first.points) != len(second.points):
@@ -109,16 +102,22 @@ def read_landmark_pair(
             f"{fixed} has {len(first.points)} points and {moving} has {len(second.points)}; they must pair up"
         )
     for path, landmarks in ((fixed, first), (moving, second)):
-        if (missing := np.flatnonzero(np.isnan(landmarks.points).any(axis=1))).size:
+        if landmarks.source.unplaced is None and (missing := np.flatnonzero(np.isnan(landmarks.points).any(1))).size:
             raise InputError(f"{path}: point {missing[0] + 1} has no position; remove it from both files")
-    order, labels = list(range(len(first.points))), first.column(*_LABEL_COLUMNS)
-    rows = {label: row for row, label in enumerate(second.column(*_LABEL_COLUMNS))}
+    order, labels = np.arange(len(first.points)), first.labels
+    rows = {label: row for row, label in enumerate(second.labels)}
     if len(rows) == len(order) and rows.keys() == set(labels):
-        order = [rows[label] for label in labels]
-    theirs = second.column("group")
-    names = first.column("group") or [theirs[row] for row in order if theirs]
+        order = np.array([rows[label] for label in labels])
+    placed = np.flatnonzero(~np.isnan(first.points + second.points[order]).any(axis=1))
+    if not placed.size:
+        raise InputError(f"no landmark is placed in both {fixed} and {moving}")
+    if count := len(order) - len(placed):
+        _log.warning(f"{count} of {len(order)} landmarks are not placed in both {fixed} and {moving}, and are left out")
+    ours, theirs = first.column("group"), second.column("group")
+    names = [ours[row] if ours else theirs[order[row]] for row in placed] if ours or theirs else []
     spelling = {name.casefold(): name for name in reversed(names)}
-    return LandmarkPair(first.points, second.points[order], tuple(spelling[name.casefold()] for name in names))
+    groups = tuple(spelling[name.casefold()] for name in names)
+    return LandmarkPair(first.points[placed], second.points[order[placed]], groups)
 
 
 def _grid_for(path: Path, grid: Grid | None) -> Grid:

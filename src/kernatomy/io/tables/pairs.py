@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from kernatomy.io.tables.table import read_table
@@ -31,14 +31,12 @@ class PairRow:
 def read_pairs(path: Path) -> list[PairRow]:
     """A row's folder follows from its `name` or else its two files, so it stays the same when rows move."""
     table = read_table(path, REQUIRED)
-    spelt = {column.replace("_", ""): column for column in OPTIONAL}  # "Fixed mask" must not be passed over
-    table = replace(table, header=tuple(spelt.get(re.sub(r"[\W_]", "", name).lower(), name) for name in table.header))
+    table.check_columns([*REQUIRED, *OPTIONAL, "name", "subject"])
     cells = {column: table.texts(column) for column in (*REQUIRED, *OPTIONAL, "name") if column in table}
     names = cells.pop("name", [""] * len(table))
     rows, taken = [], {"summary.csv"}
     for index, name in enumerate(names):
-        row = replace(table, cells=table.cells[index : index + 1], lines=table.lines[index : index + 1])
-        files = {column: row.paths(column)[0].absolute() for column, texts in cells.items() if texts[index]}
+        files = {column: table.locate(texts[index]).absolute() for column, texts in cells.items() if texts[index]}
         name = name or _name_of([cells[column][index].replace("\\", "/") for column in REQUIRED])
         folder = base = re.sub(r"[^\w.-]+", "_", name).strip("._-")[:60] or "pair"
         copies = 1

@@ -9,32 +9,15 @@ from pathlib import Path
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
-from kernatomy.geometry.inverse import invert as inverted
-from kernatomy.geometry.transform import Chain, Deformation, Registered, Transform
-from kernatomy.io.dicom.kinds import dicom_kind, names_dicom
-
-_ITK_ENDINGS = (".mat", ".tfm", ".txt", ".h5", ".hdf5")
-_FIELD_ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    """One file. Other tools' files do not know both grids."""
-
-    path: Path
-    transform: Transform
-    grids: tuple[Grid | None, Grid | None]  # fixed and moving, as the file has them
-    inverted: bool = False
-
-    @classmethod
-    def of(cls, path: Path, transform: Transform) -> Link:
-        grids = (transform.fixed, transform.moving) if isinstance(transform, Registered) else (None, None)
-        return cls(path, transform, grids)
+from kernatomy.geometry.transform import Chain, Transform
+from kernatomy.io import registry
+from kernatomy.io.dicom.kinds import dicom_kind
+from kernatomy.io.link import Link
 
 
 @dataclass(frozen=True, eq=False)
 class TransformChain:
-    """A way from a fixed scan to a moving one. A point passes through the steps in order."""
+    """The transforms from a fixed scan to a moving one. A point passes through the steps in order."""
 
     steps: tuple[Link, ...]
 
@@ -63,7 +46,7 @@ class TransformChain:
 
     @cached_property
     def transform(self) -> Transform:
-        parts = [inverted(step.transform) if step.inverted else step.transform for step in self.steps]
+        parts = [step.directed() for step in self.steps]
         return parts[0] if len(parts) == 1 else Chain(tuple(parts))
 
     @cached_property
@@ -80,31 +63,15 @@ def read_route(paths: Sequence[str | Path], invert: Collection[int] = (), invers
 
 
 def read_link(path: Path) -> Link:
-    """Each format's libraries are imported when a file needs them."""
+    """A transform file, or the folder of a registration."""
     if (path / "transform.npz").is_file():
         path /= "transform.npz"
     if not path.is_file():
         raise InputError(f"{path} is a folder with no transform.npz" if path.is_dir() else f"{path}: no such file")
-    name = path.name.lower()
-    if name.endswith(".npz"):
-        from kernatomy.io.transforms.saved import read_transform
-
-        return Link.of(path, read_transform(path))
-    if name.endswith(_FIELD_ENDINGS):
-        from kernatomy.io.transforms.fields import read_field
-
-        field = read_field(path)
-        return Link(path, Deformation.from_field(field), (field.grid, None))
-    if name.endswith(_ITK_ENDINGS):
-        from kernatomy.io.transforms.itk import read_itk_transform
-
-        return Link(path, read_itk_transform(path), (None, None))
-    if names_dicom(path) or dicom_kind(path):
-        from kernatomy.io.dicom.spatial import read_registration
-
-        transform, grid = read_registration(path)
-        return Link(path, transform, (grid, None))
+    if entry := registry.reader("transform", path):
+        return entry.code.read(path)
+    found = kind.value if (kind := dicom_kind(path)) else "not a transform"
     raise InputError(
-        f"{path} is not a transform: give transform.npz, a field ({', '.join(_FIELD_ENDINGS)}), "
-        f"an ITK transform ({', '.join(_ITK_ENDINGS)}) or a DICOM deformable registration"
+        f"{path} is {found}; give a DICOM deformable registration, or a file that ends in one of "
+        + registry.endings("transform")
     )

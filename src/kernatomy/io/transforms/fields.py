@@ -11,15 +11,16 @@ from kernatomy.geometry.cloud import for_slabs
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.limits import describe_shape
-from kernatomy.geometry.transform import Transform
+from kernatomy.geometry.transform import Deformation, Transform
 from kernatomy.io.files.atomic import atomic_path
 from kernatomy.io.files.gzip import write_gzip
-from kernatomy.io.images import nifti
-from kernatomy.io.images.formats import read_voxels, write_image
+from kernatomy.io.images import nifti_header
+from kernatomy.io.images.formats import read_voxels, storable_grid, write_image
+from kernatomy.io.link import Link
+from kernatomy.io.registry import FIELD_ENDINGS
 from kernatomy.io.voxels import Voxels
 
 _NIFTI = (".nii", ".nii.gz")
-_OTHERS = (".nrrd", ".nhdr", ".mha", ".mhd")
 
 
 def write_field(
@@ -30,10 +31,11 @@ def write_field(
     With `slicer`, the field is the NIfTI that 3D Slicer expects: intent 1006, and three RAS components.
     """
     path = Path(path)
-    name, endings = path.name.lower(), _NIFTI if slicer else _NIFTI + _OTHERS
+    name, endings = path.name.lower(), _NIFTI if slicer else FIELD_ENDINGS
     if not name.endswith(endings):
         raise InputError(f"{path}: the name of this field must end in one of {', '.join(endings)}")
-    if name.endswith(_OTHERS):
+    grid = storable_grid(grid, path)
+    if not name.endswith(_NIFTI):
         return write_image(transform.displacement(grid, device), path)
     with atomic_path(path) as scratch:
         if name.endswith(".gz"):
@@ -47,8 +49,8 @@ def write_field(
 
 def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool, device: str) -> None:
     """NIfTI holds a volume a component, so each slab goes to three places, straight from the processor's cache."""
-    count, intent = (3, nifti.RAS_DISPLACEMENT) if slicer else (grid.ndim, nifti.VECTOR)
-    header = nifti.header_bytes(grid, np.float32, [count], intent)
+    count, intent = (3, nifti_header.RAS_DISPLACEMENT) if slicer else (grid.ndim, nifti_header.VECTOR)
+    header = nifti_header.header_bytes(grid, np.float32, [count], intent)
     stored = grid.reversed()
     volume_bytes = 4 * grid.size
     with path.open("wb") as file:
@@ -67,17 +69,29 @@ def _stream(transform: Transform, grid: Grid, path: Path, slicer: bool, device: 
     for_slabs(write_slab, stored, array_library(device))
 
 
-def unmapped_share(transform: Transform, grid: Grid) -> float:
-    """About which share of a field's vectors is NaN, from some 100,000 of them."""
+def unmapped_fraction(transform: Transform, grid: Grid) -> float:
+    """The fraction of a field's vectors that is NaN, estimated from some 100,000 of them."""
     return float(np.isnan(transform.moved(grid[thinned(grid.shape)]).vectors[..., 0]).mean())
 
 
+def read(path: Path) -> Link:
+    field = _stored_field(voxels := read_voxels(path))
+    return Link(path, Deformation.from_field(field), (field.grid, None), inverted=voxels.modeling)
+
+
 def read_field(path: str | Path) -> Image:
-    """The displacements (*shape, d) in a NIfTI, NRRD or MetaImage field of ITK, ANTs, elastix, greedy or Slicer."""
+    """The displacements (*shape, d) in a NIfTI, NRRD or MetaImage field, from fixed points to moving ones."""
     return field_of(read_voxels(Path(path)))
 
 
 def field_of(voxels: Voxels) -> Image:
+    field = _stored_field(voxels)
+    if not voxels.modeling:
+        return field
+    return Link(voxels.path, Deformation.from_field(field), (None, None), True).directed().displacement(field.grid)
+
+
+def _stored_field(voxels: Voxels) -> Image:
     path = voxels.path
     *shape, phases, count = voxels.data.shape
     if phases in (2, 3) and count == 1:

@@ -1,4 +1,4 @@
-"""ITK's transform files, such as the affine that ANTs writes beside its field."""
+"""SimpleITK's transforms, in memory."""
 
 from pathlib import Path
 
@@ -10,17 +10,6 @@ from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Registered, Transform
 from kernatomy.io.images import itk
-from kernatomy.io.silence import silence
-
-
-def read_itk_transform(path: Path) -> Transform:
-    """A linear transform, a displacement field, or a composite of those."""
-    try:
-        with silence:
-            found = sitk.ReadTransform(str(path))
-    except RuntimeError as error:
-        raise InputError(f"{path} is damaged, or is not an ITK transform file") from error
-    return from_sitk(found, path)
 
 
 def from_sitk(found: sitk.Transform, path: Path) -> Transform:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.transform import Transform
-from kernatomy.io.files.atomic import atomic_folder
+from kernatomy.io.files.atomic import atomic_path
+from kernatomy.io.images import nifti
 from kernatomy.io.transforms.fields import write_field
 
 
@@ -12,9 +13,9 @@ def write_transformix(transform: Transform, grid: Grid, path: str | Path) -> Non
     """Write a parameter file, and beside it the field that it names, which is at `field_beside(path)`."""
     path = Path(path)
     field = field_beside(path)
-    with atomic_folder(path.parent) as scratch:
-        write_field(transform, grid, scratch / field.name)
-        (scratch / path.name).write_text(transformix_parameters(grid, field.resolve()), encoding="utf-8")
+    with atomic_path(path) as scratch:
+        write_field(transform, grid, field_beside(scratch))
+        scratch.write_text(transformix_parameters(grid, field.resolve()), encoding="utf-8")
 
 
 def field_beside(path: Path) -> Path:
@@ -22,7 +23,8 @@ def field_beside(path: Path) -> Path:
 
 
 def transformix_parameters(grid: Grid, field: Path) -> str:
-    """The parameters that apply the ITK field at `field`, which lies on `grid`."""
+    """The parameters that apply the ITK field at `field`, which `write_field` has written for `grid`."""
+    grid = nifti.storable(grid)
     parameters: dict[str, list[object]] = {
         "Transform": ["DeformationFieldTransform"],
         "DeformationFieldFileName": [field.as_posix()],

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import errno
 import json
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -18,7 +18,7 @@ from kernatomy.compute.cluster import workers
 from kernatomy.compute.progress import Progress, part_of
 from kernatomy.compute.threads import thread_count, use_threads
 from kernatomy.errors import InputError
-from kernatomy.io.files.atomic import refuse_overwrite
+from kernatomy.io.files.atomic import atomic_folder, clear_leftovers, refuse_overwrite
 from kernatomy.io.tables.pairs import REQUIRED, read_pairs
 from kernatomy.io.tables.table import write_table
 from kernatomy.records import plain
@@ -88,7 +88,7 @@ def run_batch(
     }
     _refuse_overwrite(list(tasks.values()), output / "summary.csv", [table, recipe.config])
     found, jobs = {}, 1 if jobs is None and not scheduler else jobs
-    with workers(jobs, scheduler), use_threads(threads):
+    with workers(jobs, scheduler), use_threads(threads), atomic_folder(output) as scratch:
         threads = threads or (1 if scheduler else max(1, thread_count() // (jobs or 1)))
         progress(f"0 of {len(listed)} pairs", 0)
         for index, row in _run_all(tasks, threads):
@@ -96,12 +96,11 @@ def run_batch(
             fixed, moving = (str(pair.files.get(role, "")) for role in REQUIRED)
             found[index] = replace(row, name=pair.name, folder=pair.folder, fixed=fixed, moving=moving)
             progress(f"{len(found)} of {len(listed)} pairs", len(found) / len(listed))
-    for _, folder in tasks.values():
-        for left_by_a_lost_worker in folder.glob(".partial-*"):
-            shutil.rmtree(left_by_a_lost_worker, ignore_errors=True)
-    rows = [found[index] for index in tasks]
-    columns = {column.name: [getattr(row, column.name) for row in rows] for column in fields(BatchRow)}
-    write_table(columns, output / "summary.csv")
+        for _, folder in tasks.values():
+            clear_leftovers(folder)  # of workers that died
+        rows = [found[index] for index in tasks]
+        columns = {column.name: [getattr(row, column.name) for row in rows] for column in fields(BatchRow)}
+        write_table(columns, scratch / "summary.csv")
     return BatchRun(output, rows)
 
 
@@ -141,7 +140,9 @@ def _run_one(index: int, job: Job, folder: Path, threads: int) -> tuple[int, Bat
             return index, _read_row(folder, "kept")
         run_job(job, folder, threads, part_of(None))
         return index, _read_row(folder, "done")
-    except Exception as error:  # whatever it is, it is this pair's alone
+    except Exception as error:  # any fault but a full disk is this pair's alone
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # every later pair would be registered in vain
         expected = isinstance(error, InputError | OSError)
         return index, BatchRow(message=" ".join((str(error) if expected else repr(error)).split()))
 

@@ -14,18 +14,17 @@ from kernatomy.errors import InputError
 from kernatomy.geometry.boxes import overlap
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
+from kernatomy.io import registry
 from kernatomy.io.dicom.kinds import Kind, dicom_kind, names_dicom
 from kernatomy.io.files.atomic import refuse_overwrite
-from kernatomy.io.images.formats import check_image_name, write_image
-from kernatomy.io.images.label_maps import looks_like_labels
+from kernatomy.io.images.formats import check_image_name, storable_grid, write_image
+from kernatomy.io.labels import looks_like_labels, with_legend_of
 from kernatomy.io.transforms.chains import TransformChain
 from kernatomy.workflows.inputs import ImageLike, PathLike, TransformLike, as_chain, as_image, as_path
 from kernatomy.workflows.transforms.target import target_grid
 
 if TYPE_CHECKING:
     from kernatomy.workflows.radiotherapy.objects import PropagatedStructures, WrittenDose
-
-_POINT_ENDINGS = (".csv", ".tsv", ".txt", ".pts", ".fcsv", ".json")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def apply(
     with use_threads(threads):
         chain, kind = as_chain(transforms, invert, inverse), dicom_kind(path) if path else None
         refuse_overwrite([output], [*(step.path for step in chain.steps), path, as_path(onto), as_path(source)])
-        if path and path.suffix.lower() in _POINT_ENDINGS:
+        if path and registry.reader("points", path):
             refuse("points", labels=labels, onto=onto, source=source, fill=fill)
             return _propagate_points(chain, path, output, units)
         if path and (kind is Kind.STRUCTURES or (kind is Kind.DOSE and names_dicom(output))):
@@ -109,7 +108,8 @@ def _warp_image(
     if chain.moving and image.grid.ndim == grid.ndim and not overlap(image.grid, chain.moving):
         raise InputError(f"{image.name} lies outside the transform's moving image; is --inverse right?")
     guessed = labels is None and looks_like_labels(image)
-    warped = resample(image, chain.transform, grid, labels=bool(labels or guessed), fill=fill)
+    warped = resample(image, chain.transform, storable_grid(grid, output), labels=bool(labels or guessed), fill=fill)
+    warped = with_legend_of(image, warped) if labels or guessed or image.data.ndim > grid.ndim else warped
     write_image(warped, output)
     return WarpedImage(output, warped, guessed)
 

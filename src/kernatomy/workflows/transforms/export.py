@@ -9,7 +9,7 @@ from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.limits import check_size
 from kernatomy.io.files.atomic import refuse_overwrite
-from kernatomy.io.transforms.fields import unmapped_share, write_field
+from kernatomy.io.transforms.fields import unmapped_fraction, write_field
 from kernatomy.io.transforms.transformix import field_beside, write_transformix
 from kernatomy.workflows.choices import EXPORT_FORMATS
 from kernatomy.workflows.inputs import ImageLike, PathLike, TransformLike, as_chain, as_path
@@ -78,4 +78,4 @@ def export(
             write_transformix(chain.transform, grid, output)
         else:
             write_field(chain.transform, grid, output, slicer=kind == "slicer")
-        return Exported(outputs, unmapped_share(chain.transform, grid))
+        return Exported(outputs, unmapped_fraction(chain.transform, grid))

@@ -1,0 +1,70 @@
+"""The volumes that nibabel reads: FreeSurfer, Analyze, MINC, AFNI, PAR/REC, and the rarer kinds of NIfTI."""
+
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+
+from kernatomy.errors import InputError
+from kernatomy.geometry.image import Image
+from kernatomy.geometry.limits import check_size, describe_shape
+from kernatomy.io.faults import parsing
+from kernatomy.io.images.nifti_meaning import nifti_voxels
+from kernatomy.io.voxels import RAS, Voxels, five_axes, rescale_labels_too
+
+_WHAT = "the kind of volume that its ending says"
+
+
+def read(path: Path, form: str | None = None) -> Voxels:
+    """`form` chooses between a NIfTI file's sform and its qform."""
+    if path.suffix.lower() == ".img" and not any(path.with_suffix(ending).exists() for ending in (".hdr", ".HDR")):
+        raise InputError(f"{path} has no header; give its size and spacing to `kernatomy convert`, which adds one")
+    with parsing(path, _WHAT):
+        image: Any = nibabel.load(path, mmap=False)
+        if not isinstance(image, nibabel.spatialimages.SpatialImage):
+            raise InputError(f"{path} is a {type(image).__name__}, whose values do not lie on a grid of voxels")
+        check_size(path, image.shape, image.get_data_dtype())
+        stored = image.dataobj
+        if type(stored) is nibabel.arrayproxy.ArrayProxy:  # whose own scaling would give float64
+            return _voxels(image, rescale_labels_too(stored.get_unscaled(), stored.slope, stored.inter), path, form)
+        return _voxels(image, np.asarray(stored), path, form)
+
+
+def files(path: Path) -> list[Path]:
+    with parsing(path, _WHAT):
+        image: Any = nibabel.load(path)
+        return [Path(part.filename) for part in image.file_map.values()]
+
+
+def from_nibabel(image: Any) -> Voxels:
+    """An image in memory. Its `affine` counts, as nibabel keeps that apart from the header."""
+    path, data = Path(image.get_filename() or "the nibabel image"), image.dataobj
+    if isinstance(image.header, nibabel.Nifti1Header):
+        image = type(image)(data, image.affine, image.header)
+    if type(data) is nibabel.arrayproxy.ArrayProxy:
+        data = rescale_labels_too(data.get_unscaled(), data.slope, data.inter)
+    return _voxels(image, np.asarray(data), path, "sform")
+
+
+def _voxels(image: Any, data: np.ndarray, path: Path, form: str | None) -> Voxels:
+    header = image.header
+    if isinstance(header, nibabel.Nifti1Header):
+        return nifti_voxels(data, header, path, form)
+    if isinstance(image, nibabel.Minc1Image) and data.ndim == 4:
+        data = np.moveaxis(data, 0, -1)  # time comes first
+    affine = RAS @ image.affine
+    if isinstance(header, nibabel.AnalyzeHeader):
+        steps = np.diag([*header["pixdim"][1:4].astype(float), 1])
+        plain = nibabel.AnalyzeHeader.from_header(header).get_base_affine()
+        affine = steps if np.allclose(image.affine, plain) else affine  # as in ITK, unless SPM has given it a place
+    return Voxels(five_axes(data, path), affine, path)
+
+
+def write(image: Image, path: Path) -> None:
+    if image.data.ndim != 3 or image.grid.ndim != 3 or image.data.dtype not in ("u1", "i2", "u2", "i4", "f4"):
+        raise InputError(
+            f"{path.name}: a FreeSurfer volume cannot hold {describe_shape(image.data.shape)} values of "
+            f"{image.data.dtype}; write .nii.gz"
+        )
+    nibabel.MGHImage(image.data, RAS @ image.grid.affine).to_filename(path)
