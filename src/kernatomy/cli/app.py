@@ -84,7 +84,8 @@ def script() -> int:
 
 
 def _report_defect(kind: type[BaseException], error: BaseException, trace: object) -> None:
-    _say(f"internal error, {kind.__name__}: {error}. To report it, run again with PYTHONDEVMODE=1 for the details")
+    if kind is not KeyboardInterrupt:
+        _say(f"internal error, {kind.__name__}: {error}. For the details, run again with PYTHONDEVMODE=1")
 
 
 def _refuse(message: str) -> int:

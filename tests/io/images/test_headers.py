@@ -171,11 +171,14 @@ def test_a_picture_is_turned_as_its_exif_says(tmp_path, ending):
     np.testing.assert_array_equal(ka.read_image(tmp_path / f"a.{ending}").data.T, np.rot90(rows, -1))
 
 
-def test_the_channels_of_a_hyperstack_are_not_taken_for_slices(tmp_path):
+def test_the_channels_of_a_hyperstack_are_not_taken_for_slices(tmp_path, caplog):
     page = PIL.Image.new("L", (4, 4))
     page.save(tmp_path / "a.tif", save_all=True, append_images=[page] * 5, description="ImageJ=1\nchannels=2\nslices=3")
     with pytest.raises(ka.InputError, match="channels=2"):
         ka.read_image(tmp_path / "a.tif")
+    page.save(tmp_path / "a.tif", save_all=True, append_images=[page], description="ImageJ=1\nslices=2\nspacing=2.5")
+    assert ka.read_image(tmp_path / "a.tif").grid.shape == (4, 4, 2)
+    assert "without its spacing" in caplog.text
 
 
 def test_a_picture_does_not_drop_the_geometry_in_silence(tmp_path, capsys):

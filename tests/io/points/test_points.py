@@ -35,6 +35,7 @@ FILES = {
     "popi": ("a.pts", "#X Y Z\n11.5\t24\t-36\n10\t38\t0\n", None),
     "popi without a header": ("a.pts", "11.5 24 -36\r\n10 38 0\r\n", None),
     "dir-lab": ("a.txt", "4\t3\t2\t\n1\t10\t11\t\n", "index1"),
+    "dir-lab from a spreadsheet": ("a.txt", 'Case 7\t\t\n\n"4"\t"3"\t"2"\t""\n"1"\t"10"\t"11"\t""\n', "index1"),
     "learn2reg": ("a.csv", "3.0,2.0,1.0\n0.0,9.0,10.0\n", "index0"),
     "csv in centimetres": ("a.csv", "x (cm),Y [cm],z_mm\n1.15,2.4,-36\n1,3.8,0\n", "index0"),
     "spaces under a header": ("a.txt", "x y  z\n11.5 24 -36\n10 38 0\n", None),
@@ -59,6 +60,8 @@ REFUSED = {
     "six columns": ("a.pts", "1 2 3 4 5 6\n", "has 6 coordinates"),
     "short row": ("a.pts", "#X Y Z\n1 2 3\n4 5\n", "line 3"),
     "spreadsheet error": ("a.pts", "#DIV/0!,2,3\n4,5,6\n", "#DIV/0!"),
+    "a word in the first row": ("a.pts", "about 1 2\n4 5 6\n", "about 1 2"),
+    "no count": ("a.pts", "index\n4 5 6\n", "needs a header"),
     "wrong count": ("a.txt", "point\n3\n1 2 3\n", "announces 3 points, and holds 1"),
     "other header": ("a.csv", "u,v,w\n1,2,3\n", "needs a header with the columns x, y, z"),
     "total": ("a.csv", "name,x,y,z\na,1,2,3\nTotal,1,2,3\n", "line 3 is a total"),
@@ -105,7 +108,7 @@ def test_other_columns_pass_through_as_text(tmp_path):
 
 
 def test_imagej_counts_pixels(tmp_path):
-    path = made(tmp_path, "a.csv", " ,X,Y\n1,59,72\n2,122,108\n")
+    path = made(tmp_path, "a.csv", " ,Area,X,Y\n1,0,59,72\n2,0,122,108\n")
     np.testing.assert_array_equal(read_points(path).points, [[59, 72], [122, 108]])
     np.testing.assert_array_equal(read_points(path, Grid((200, 200), 0.5, 1)).points, [[30.5, 37], [62, 55]])
 

@@ -14,7 +14,7 @@ from kernatomy.workflows.choices import EXPORT_FORMATS
 @click.option(
     "--format",
     type=click.Choice(EXPORT_FORMATS, case_sensitive=False),
-    help="Whose format. By default transformix for .txt, dicom for .dcm, and otherwise itk.",
+    help="The tool to write for. By default transformix for .txt, dicom for .dcm, and otherwise itk.",
 )
 @chain_options.direction
 @click.option("--onto", type=options.PATH, help="An image whose grid the field takes; for DICOM, the fixed series.")

@@ -1,4 +1,4 @@
-"""RTDOSE grids: read them, carry and sum them onto a scan, and write the result."""
+"""RTDOSE grids: read them, warp and sum them onto a scan, and write the result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from kernatomy.io.dicom.reading import opened
 from kernatomy.io.dicom.stacks import between_planes
 from kernatomy.io.voxels import Voxels
 
-_SAMPLES = 200_000  # points at which the share of a dose that arrives is estimated
+_SAMPLES = 200_000  # points at which the fraction of a dose that arrives is estimated
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Arrival:
 
     maximum_before: float
     maximum_after: float
-    share: float  # of its integral, which some point of the scan maps to
+    fraction: float  # of its integral, which some point of the scan maps to
     unmapped_ml: float  # where the transform has no value, and the dose is left at 0
 
 
@@ -108,9 +108,9 @@ def sum_doses(terms: Sequence[DoseTerm], onto: Grid) -> DoseSum:
     grid = _grid_of_sum(terms, onto)
     total, arrivals = np.zeros(grid.shape, np.float32, order="F"), []
     for term in terms:
-        carried = resample(term.dose.image, term.transform, grid, fill=0)
-        arrivals.append(_arrival(term, carried))
-        total += np.float32(term.weight) * carried.data
+        warped = resample(term.dose.image, term.transform, grid, fill=0)
+        arrivals.append(_arrival(term, warped))
+        total += np.float32(term.weight) * warped.data
     return DoseSum(Image(total, grid, "the dose"), terms, arrivals)
 
 
@@ -145,17 +145,17 @@ def _grid_of_sum(terms: Sequence[DoseTerm], onto: Grid) -> Grid:
     return grid
 
 
-def _arrival(term: DoseTerm, carried: Image) -> Arrival:
-    """By a change of variables, the integral of the carried dose times the Jacobian is that of the part reached."""
-    source, share, unmapped = term.dose.image, 1.0, 0.0
+def _arrival(term: DoseTerm, warped: Image) -> Arrival:
+    """By a change of variables, the integral of the warped dose times the Jacobian is that of the part reached."""
+    source, fraction, unmapped = term.dose.image, 1.0, 0.0
     if term.transform:
-        sample = carried[(slice(None, None, int(np.ceil(np.cbrt(carried.grid.size / _SAMPLES)))),) * 3]
+        sample = warped[(slice(None, None, int(np.ceil(np.cbrt(warped.grid.size / _SAMPLES)))),) * 3]
         points, volume = sample.grid.points(), sample.grid.voxel_volume
         arrived = np.nansum(np.abs(sample.data) * determinant(term.transform.jacobian(points))) * volume
         whole = np.abs(source.data).sum(dtype=float) * source.grid.voxel_volume
-        share = float(arrived / whole) if whole else 1.0
+        fraction = float(arrived / whole) if whole else 1.0
         unmapped = float(np.isnan(term.transform(points)[..., 0]).sum() * volume / 1000)
-    return Arrival(float(source.data.max()), float(carried.data.max()), share, unmapped)
+    return Arrival(float(source.data.max()), float(warped.data.max()), fraction, unmapped)
 
 
 def write_dose(total: DoseSum, scan: DicomScan, path: str | Path) -> None:

@@ -100,12 +100,8 @@ def _stacks(groups: Sequence[list[Slice]], path: Path) -> list[Stack]:
 def _lacks(stack: Stack, fault: Unplaced) -> bool:
     """Whether a file that gave no slice may be one of this scan's."""
     first = stack.slices[0]
-    if fault.series == first.series and fault.series:
-        return fault.size in ((), first.size)
-    cut_short = first.series.startswith(fault.series) and fault.size in ((), first.size)
-    return (
-        cut_short and not (fault.series and fault.size) and not first.frame and fault.path.parent == first.path.parent
-    )
+    near = fault.series == first.series if fault.series else fault.path.parent == first.path.parent and not first.frame
+    return near and fault.size in ((), first.size)
 
 
 def _phases(stacks: list[Stack]) -> list[Stack]:

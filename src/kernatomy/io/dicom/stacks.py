@@ -84,20 +84,16 @@ class Stack:
     def _refuse_missing(self, gaps: np.ndarray) -> None:
         """A slice is missing where a gap stands alone, or where the instance numbers skip as the heights do."""
         around = np.maximum(np.append(gaps[1], gaps[:-1]), np.append(gaps[1:], gaps[-2]))
-        worst, usual = int((gaps / around).argmax()), np.quantile(gaps, 0.5, method="lower")
-        skips = np.abs(np.diff([part.number[0] for part in self.slices]))
-        if gaps[worst] > _LONE_GAP * around[worst] or np.count_nonzero(np.abs(gaps - usual) > 0.1 * usual) == 1:
-            worst = worst if gaps[worst] > _LONE_GAP * around[worst] else int(gaps.argmax())
-            usual = around[worst]
-        elif skips.min() == 1 and np.allclose(gaps, skips * gaps.min(), rtol=0.1):
-            worst, usual = int(gaps.argmax()), gaps.min()
-        else:
-            return
-        if gaps[worst] > 1.1 * usual:
+        skips, usual = np.abs(np.diff([part.number[0] for part in self.slices])), np.median(gaps)
+        if skips.min() == 1 and np.allclose(gaps, skips * gaps.min(), rtol=0.1):
+            around[:] = gaps.min()
+        only_one_differs = np.count_nonzero(np.abs(gaps - usual) > 0.1 * usual) == 1
+        worst = int((gaps / around).argmax())
+        if gaps[worst] > (1.1 if only_one_differs else _LONE_GAP) * around[worst]:
             low, high = (f"{self.heights[n]:g} mm ({self.slices[n].path.name})" for n in (worst, worst + 1))
             raise InputError(
                 f"{self.name} has a gap of {gaps[worst]:.4g} mm between the slices at {low} and {high}, and those "
-                f"around it are {usual:.4g} mm apart; a slice is missing"
+                f"around it are {around[worst]:.4g} mm apart; a slice is missing"
             )
 
     @cached_property

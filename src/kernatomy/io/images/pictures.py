@@ -47,6 +47,8 @@ def read(path: Path) -> Voxels:
         for name, length in re.findall(r'\b(channels|frames|SizeC|SizeT)="?(\d+)', described):
             if int(length) > 1 and not (mode.startswith("RGB") and name == "SizeC") and int(length) != len(pages):
                 raise InputError(f"{path} has {name}={length}, so its pages are not one stack; save one stack a file")
+        if found := re.search(r"\b(spacing|PhysicalSizeZ)=", described):
+            _log.warning(f"{path} is read in pixels, without its {found[1]}; save it as NRRD to keep its calibration")
         data = np.stack(pages).reshape(len(pages), *pages[0].shape[:2], 1, -1).transpose(2, 1, 0, 3, 4)
         return _with_palette(data, palette, path) if palette else Voxels(data, np.eye(4), path)
 

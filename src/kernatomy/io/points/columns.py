@@ -18,6 +18,9 @@ from kernatomy.io.tables.table import no_header, read_text
 from kernatomy.io.units import millimetres
 
 _ELASTIX = re.compile(r"\s*(point|index)\s+(\d{1,18})[ \t]*\n", re.IGNORECASE)
+# Above bare rows, a title is one cell that starts with a word and does not end in two numbers, as a row would.
+_TITLE = r'"?(?!point|index)(?![^\n]* [-\d.]+ +[-\d.]+ *\n)[^\W\d]{4}[^,;\t\n]*[,;\t]*\n|sep=.\n'
+_TITLES = re.compile(f"{COMMENTS.pattern}(?:(?:{_TITLE}){COMMENTS.pattern}){{0,20}}", re.IGNORECASE)
 _AXIS = re.compile(r"([a-z])(?:[(\[](.*)[)\]]|(mm|cm|[uμ]m|px))?")  # such as x, x (mm) or x_mm
 _SIGNS = {"xyz": (1, 1, 1), "xy": (1, 1), "lps": (1, 1, 1), "ras": (-1, -1, 1)}
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
@@ -26,7 +29,7 @@ _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 def read(path: Path, ndim: int) -> PointFile:
     text = read_text(path)
     elastix = _ELASTIX.match(text)
-    above = COMMENTS.match(text, elastix.end() if elastix else 0)
+    above = COMMENTS.match(text, elastix.end()) if elastix else _TITLES.match(text)
     top = text[: above.end() if above else 0]
     table = find_table(path, text, lambda names: bool(_axes(names)), len(top))
     if table is None:
@@ -70,7 +73,8 @@ def _read_named(table: Table, ndim: int) -> PointFile:
         write_header(table.header, file)
         write_coordinates(coordinates / scale, file, ",", others.columns, [table.position(name) for name in names])
 
-    in_pixels = table.header == ("", "X", "Y") or any(unit.startswith(("px", "pixel", "voxel")) for unit in named_units)
+    imagej = "" in table.header and [name for name, _ in axes.values()] == ["X", "Y"]  # which numbers its rows
+    in_pixels = imagej or any(unit.startswith(("px", "pixel", "voxel")) for unit in named_units)
     declared = not in_pixels and (bool(named_units) or "x" not in axes)
     return PointFile(coordinates, "pixels" if in_pixels else "mm", others, rewrite, declared, unplaced)
 

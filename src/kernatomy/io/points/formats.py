@@ -37,7 +37,7 @@ def read_points(
     if units not in (None, *UNITS):
         raise InputError(f"the units {units!r} are none of {', '.join(UNITS)}")
     source = (entry.code if (entry := registry.reader("points", path)) else columns).read(path, ndim or 3)
-    points, units = source.coordinates, source.units if source.declared else units or source.units
+    points, given, units = source.coordinates, units, source.units if source.declared else units or source.units
     if (found := points.shape[1]) not in ((ndim,) if ndim else (2, 3)):
         others = f"; its other columns are {', '.join(source.others.header)}" * bool(source.others.header)
         raise InputError(f"{path} has {found} coordinates a point, and the scans are {ndim or '2-D or 3'}-D{others}")
@@ -49,6 +49,9 @@ def read_points(
             f"{path} does not say what its numbers count; give --units mm, index0 (voxels from 0, as in Learn2Reg) "
             "or index1 (voxels from 1, as in DIR-Lab)"
         )
+    like_imagej = found == 2 and "" in source.others.header and units == "mm" and not given
+    if like_imagej and grid and not grid.matches(Grid(grid.shape)):
+        _log.warning(f"{path} is read as millimetres; if it counts pixels, as ImageJ's do, give --units index0")
     if units == "pixels" and grid is None:
         units = "mm"  # a picture's pixels are its world
     if units in FIRST_INDEX:

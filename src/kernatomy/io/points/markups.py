@@ -26,7 +26,7 @@ def read(path: Path, ndim: int) -> PointFile:
         document = json.loads(read_text(path))
         controls = _control_points(document, path)
         positions = np.array([_position(control) * scale for control, scale in controls]).reshape(-1, 3)
-        labels = [str(control.get("label", "")) for control, _ in controls]
+        labels = [str(control.get("label") or "") for control, _ in controls]
     if not controls:
         raise InputError(f"{path} has no control points")
 

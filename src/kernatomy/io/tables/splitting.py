@@ -40,7 +40,7 @@ def find_table(
         return None
     first = text[numbers_from : numbers_from + _LONGEST_TOP].partition("\n")[0].strip()
     separator = next((mark for mark in ";\t," if mark in first), " ").replace("\t", " ")
-    count = len(split_line(first.rstrip(separator), separator))
+    count = max(place for place, cell in enumerate(split_line(first, separator), 1) if cell or place == 1)
     return split_rows(path, text, numbers_from, [str(column + 1) for column in range(count)], separator)
 
 

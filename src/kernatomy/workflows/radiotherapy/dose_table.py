@@ -1,5 +1,6 @@
 """The table of doses to sum."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,11 @@ _ANSWERS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "
 def read_dose_table(path: Path, onto: DicomScan) -> tuple[list[DoseTerm], list[Path]]:
     """The terms of a sum on this scan, each checked against it, and the files that they came from."""
     table = read_table(path, _COLUMNS[:2])
-    # A misspelt `weight` would otherwise count as 1.
-    if unknown := table.without(*(name for name in _COLUMNS if name in table)).header:
-        raise InputError(f"{path} has a column {unknown[0]!r}; the columns can be {', '.join(_COLUMNS)}")
+    table.check_columns(_COLUMNS)
+    others = table.without(*(name for name in _COLUMNS if name in table))
+    for name, cells in zip(others.header, others.columns, strict=True):  # it may be meant to change the sum
+        if any(cell and (cell.lower() in _ANSWERS or re.fullmatch(r"[-+\d.,]+", cell)) for cell in cells):
+            raise InputError(f"{path} has a column {name!r}; the columns can be {', '.join(_COLUMNS)}")
     weights = table.numbers("weight")[:, 0] if "weight" in table else np.ones(len(table))
     doses, transforms = table.paths("dose"), _paths(table, "transform")
     answers = table.texts("inverse") if "inverse" in table else [""] * len(table)
@@ -59,7 +62,7 @@ def _term(
 
 
 def _check_counted_once(term: DoseTerm, earlier: DoseTerm) -> None:
-    """Of two terms with the same transform."""
+    """Raise if two terms with the same transform hold the same dose."""
     names = f"{term.dose.image.name} and {earlier.dose.image.name}"
     first, second = term.dose.header, earlier.dose.header
     if first.SOPInstanceUID == second.SOPInstanceUID:

@@ -17,7 +17,7 @@ from kernatomy.io.transforms.chains import TransformChain
 from kernatomy.radiotherapy.propagation import VolumeChange, propagate_structures
 from kernatomy.workflows.radiotherapy.ownership import check_drawn_on, check_source, scans_at_ends
 
-_LEAST_SHARE = 0.98  # the share is an estimate, good to about a per cent
+_LEAST_FRACTION = 0.98  # the fraction is an estimate, good to about a per cent
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class WrittenDose:
         unit = "Gy" if total.terms[0].dose.header.DoseUnits == "GY" else "(relative)"
         lines = [
             f"{term.dose.image.name}: maximum {arrival.maximum_before:.4g} {unit} before and "
-            f"{arrival.maximum_after:.4g} after; {arrival.share:.0%} of its integral arrives"
+            f"{arrival.maximum_after:.4g} after; {arrival.fraction:.0%} of its integral arrives"
             for term, arrival in zip(total.terms, total.arrivals, strict=True)
         ]
         return "\n".join([*lines, f"wrote {self.output}, with a maximum of {total.image.data.max():.4g} {unit}"])
@@ -54,8 +54,8 @@ class WrittenDose:
     def warnings(self) -> list[str]:
         found = []
         for term, arrival in zip(self.total.terms, self.total.arrivals, strict=True):
-            name, lost = term.dose.image.name, 1 - arrival.share
-            if arrival.share < _LEAST_SHARE:
+            name, lost = term.dose.image.name, 1 - arrival.fraction
+            if arrival.fraction < _LEAST_FRACTION:
                 found.append(
                     f"{name}: {lost:.0%} of its integral lies where no point of the scan maps, and is left out"
                 )
@@ -84,14 +84,14 @@ def propagate_structure_file(
     if not points:
         raise InputError(f"{path} has no contours")
     check_source(str(path), structures.frame, covering(Grid((1, 1, 1)), np.concatenate(points)), chain, target, origin)
-    carried, outcomes = propagate_structures(
+    propagated, outcomes = propagate_structures(
         structures,
         chain.transform,
         lambda: chain.backwards.transform,
         target.grid,
         origin.grid if origin else chain.moving,
     )
-    write_structures(carried, target, output)
+    write_structures(propagated, target, output)
     return PropagatedStructures(output, outcomes)
 
 

@@ -31,7 +31,7 @@ def scans_at_ends(
             _check_end(scan, recorded[end], recorded[1 - end], grids[end], grids[1 - end])
     fixed, moving = fixed or recorded[0], moving or recorded[1]
     if fixed is None:
-        raise InputError("a DICOM result belongs to a scan; name the DICOM series to carry it to with --onto")
+        raise InputError("a DICOM result belongs to a scan; name the DICOM series that it is for with --onto")
     if moving and _same(fixed, moving):
         raise InputError(f"{fixed.name} and {moving.name} are the same scan; name one for each end of the transform")
     return fixed, moving
@@ -74,20 +74,22 @@ def check_frame(name: str, frame: str, scan: DicomScan) -> None:
 def check_source(
     name: str, frame: str, grid: Grid, chain: TransformChain, fixed: DicomScan, moving: DicomScan | None
 ) -> None:
-    """Of an object that takes up `grid`, and is to be carried from the moving end of the chain."""
+    """Raise unless this RT object, which takes up `grid`, belongs to the moving scan."""
     if moving and frame == fixed.frame != moving.frame:
-        raise InputError(f"{name} is in the frame of reference of {fixed.name}, which it would be carried to; {_SWAP}")
+        raise InputError(
+            f"{name} is in the frame of reference of {fixed.name}, which it would be propagated to; {_SWAP}"
+        )
     if moving:
         check_frame(name, frame, moving)
     if chain.moving and not overlap(grid, chain.moving):
-        raise InputError(f"{name} lies outside the image that the transform carries from; is --inverse right?")
+        raise InputError(f"{name} lies outside the transform's moving image; is --inverse right?")
 
 
 def check_drawn_on(structures: StructureSet, fixed: DicomScan, moving: DicomScan | None) -> None:
-    """The phases of a 4-D CT share a frame of reference and a grid, so only this shows a wrong direction."""
+    """The phases of a 4-D CT have one frame of reference and one grid, so only this shows a wrong direction."""
 
     def drawn_on(scan: DicomScan | None) -> bool:
         return scan is not None and any(part.uid in structures.images for part in scan.stack.slices)
 
     if drawn_on(fixed) and not drawn_on(moving):
-        raise InputError(f"{structures.name} was drawn on {fixed.name}, which it would be carried to; {_SWAP}")
+        raise InputError(f"{structures.name} was drawn on {fixed.name}, which it would be propagated to; {_SWAP}")

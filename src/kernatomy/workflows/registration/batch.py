@@ -105,7 +105,7 @@ def run_batch(
 
 
 def _refuse_overwrite(tasks: list[tuple[Job, Path]], summary: Path, others: list[Path | None]) -> None:
-    """One pair's output may not be another's input."""
+    """Raise if one pair's output is another's input."""
     inputs = {path.resolve() for job, _ in tasks for path in job.inputs.values()} | {p.resolve() for p in others if p}
     outputs = [summary, *(folder / name for job, folder in tasks for name in file_names(job.write))]
     for path in outputs:
