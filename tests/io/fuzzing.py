@@ -94,8 +94,13 @@ JOBS = {
     **{name: f"apply t.npz {name} -o out/a.dcm --onto fixed --source moving" for name in ("dose.dcm", "contours.dcm")},
     "doses.csv": "accumulate doses.csv --onto fixed -o out/a.dcm",
     "pairs.csv": "batch pairs.csv -o out/batch",
+    "cohort.csv": "classify cohort.csv -o out/study --covariate age --jobs 1",
+    "model.npz": "predict model.npz none.csv --jobs 1",
+    "settings.toml": "register none.nii none.nii --config settings.toml -o out/run",
 }
 """The command that reads each file."""
+EXIT_CODES = {"pairs.csv": 1, "cohort.csv": 2, "model.npz": 2, "settings.toml": 2}
+"""Those of the long jobs, which lack a further input so that they end once the file is read."""
 
 
 def write_corpus():
@@ -136,6 +141,9 @@ def write_corpus():
     samples.write_rtstruct(here / "contours.dcm", {"a": [samples.circle(3, 0, 0, z)[::15] for z in (0, 3)]}, moving)
     ka.export("t.npz", "reg.dcm", onto="fixed", source="moving")
     (here / "doses.csv").write_text("dose,transform,weight,inverse\ndose.dcm,t.npz,0.5,no\n")
+    (here / "cohort.csv").write_text("subject,mask,group,age\ns1,none.nii,a,61.5\ns2,a.nii,b,70\n")
+    (here / "settings.toml").write_text(ka.preset_config())
+    (here / "model.npz").write_bytes((Path(__file__).parent / "released/model-1-default.npz").read_bytes())
     (here / "pairs.csv").write_text("name,fixed,moving,fixed_mask\na,no.nii,none.nii,\n")
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from tests.io.fuzzing import CHANGES, JOBS, damaged, write_corpus
+from tests.io.fuzzing import CHANGES, EXIT_CODES, JOBS, damaged, write_corpus
 from tests.io.samples import run
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
@@ -41,7 +41,7 @@ def outcome(name):
 def test_damage_gives_a_result_or_one_line(corpus, name, monkeypatch):
     monkeypatch.chdir(corpus)
     whole, (usual, _) = Path(name).read_bytes(), outcome(name)
-    assert usual == (name == "pairs.csv")  # whose scans are missing
+    assert usual == EXIT_CODES.get(name, 0)
 
     @settings(
         max_examples=EXAMPLES or 25,

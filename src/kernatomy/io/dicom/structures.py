@@ -47,7 +47,8 @@ def read_structures(path: str | Path) -> StructureSet:
 def _structure(roi: Any, drawn: Any) -> Structure:
     contours = [_contour(part) for part in drawn.get("ContourSequence") or []]
     name = roi.get("ROIName") or f"ROI {roi.ROINumber}"
-    return Structure(name, contours, copied(roi, _STALE), list(drawn.get("ROIDisplayColor") or []))
+    colour = [int(part) for part in drawn.get("ROIDisplayColor") or []]
+    return Structure(name, contours, copied(roi, _STALE), colour)
 
 
 def _contour(part: Any) -> Contour:
