@@ -78,7 +78,7 @@ _POINTS = {
     "a.mrk.json": '{"markups": [{"coordinateUnits": "um",\n"controlPoints": [\n{"position": [1, 2, 3]}\n]}]}',
 }
 _NRRD = "NRRD0005\ntype: short\ndimension: 3\nsizes: 2 2 2\nspacings: 1 2 3\naxis mins: 0 1 2\nencoding: text\n"
-_OURS = ["a.nii", "a.nii.gz", "a.mgh", "a.nrrd", "a.nhdr", "a.mha", "b.mhd"]
+_OURS = ["a.nii", "a.nii.gz", "a.mgh", "a.mgz", "a.nrrd", "a.nhdr", "a.mha", "b.mhd"]
 _THEIRS = ["a.seg.nrrd", "two.nii", "analyze.hdr", "packed.nrrd", "packed.mha", "old.nrrd", "a.png", "a.jpg", "a.tif"]
 _FIELDS = ["field.nii", "field.nrrd", "field.mha"]
 JOBS = {

@@ -40,7 +40,7 @@ FORMATS = [
     Format("image", "images.nrrd", (".nrrd", ".nhdr")),
     Format("image", "images.metaimage", (".mha", ".mhd")),
     Format("image", "images.pictures", (".png", ".jpg", ".jpeg", ".tif", ".tiff")),
-    Format("image", "dicom.series", dicom=IMAGES),
+    Format("image", "dicom.series", dicom=(*IMAGES, Kind.DIRECTORY)),
     Format("image", "dicom.dose", dicom=(Kind.DOSE,)),
     Format("points", "points.columns", (".csv",), (".tsv",)),
     Format("points", "points.elastix", (".txt",)),

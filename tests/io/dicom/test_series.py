@@ -139,7 +139,7 @@ def test_what_scanners_put_beside_a_series_is_passed_over(tmp_path):
         save(dataset(**uids, **pixels(np.zeros((9, 9)))), tmp_path / f"report{number}.dcm")
     write_series(tmp_path, noise(Grid((14, 12, 1))), SeriesInstanceUID=scan.series)  # a reformat's reference image
     (tmp_path / "._IM1.dcm").write_bytes(b"\0\5\26\7")
-    for path in (tmp_path, scan.files[0]):
+    for path in (tmp_path, tmp_path / "DIRFILE", scan.files[0]):
         np.testing.assert_array_equal(read_image(path).data, noise(OBLIQUE).data)
 
 

@@ -171,7 +171,15 @@ def test_a_bad_file_gets_one_line_that_names_it(tmp_path, capfd, fault, ending):
 
 
 @pytest.mark.parametrize(
-    ("ending", "fault"), [("nii.gz", "changed"), ("nii.gz", "cut"), ("nrrd", "cut"), ("mha", "cut")]
+    ("ending", "fault"),
+    [
+        ("nii.gz", "changed"),
+        ("nii.gz", "cut"),
+        ("nrrd", "cut"),
+        ("mha", "cut"),
+        ("nrrd", "changed"),
+        ("mha", "changed"),
+    ],
 )
 def test_damage_inside_compressed_data_is_noticed(tmp_path, ending, fault):
     path = tmp_path / f"a.{ending}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.boxes import same_box
-from kernatomy.io.dicom.kinds import IMAGES, Kind, dicom_kind, names_dicom
+from kernatomy.io.dicom.kinds import IMAGES, Kind, dicom_kind, folder_or_file, names_dicom
 from kernatomy.io.dicom.slices import Slice, Unplaced, read_slices
 from kernatomy.io.dicom.sorting import parallel_groups, split_scans
 from kernatomy.io.dicom.stacks import Stack
@@ -22,6 +22,7 @@ def find_stacks(path: Path, all_phases: bool = False) -> list[Stack]:
     """The one scan that `path` stands for or, with `all_phases`, each phase of it. Only headers are read."""
     if not path.exists():
         raise InputError(f"{path}: no such file")
+    path = folder_or_file(path)
     stacks, faults = _in_folder(path) if path.is_dir() else _around_file(path, all_phases)
     if all_phases:
         stacks = _phases(stacks) or stacks

@@ -12,6 +12,7 @@ class Kind(Enum):
     DOSE = "an RTDOSE file"
     STRUCTURES = "an RTSTRUCT file"
     REGISTRATION = "a DICOM deformable registration"
+    DIRECTORY = "a DICOM directory file"
     OTHER = "a DICOM file of a kind that is not read"
 
 
@@ -41,8 +42,15 @@ def dicom_kind(path: Path) -> Kind | None:
         return None
     if not found:  # it is read as a slice, so that one cut short is not passed over
         return Kind.SLICE
+    if found[1] == b"1.2.840.10008.1.3.10":
+        return Kind.DIRECTORY
     suffix = found[1].removeprefix(_STORAGE) if found[1].startswith(_STORAGE) else b""
     return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, suffix)), Kind.OTHER)
+
+
+def folder_or_file(path: Path) -> Path:
+    """A directory file, such as DICOMDIR, stands for its folder."""
+    return path.parent if dicom_kind(path) is Kind.DIRECTORY else path
 
 
 def names_dicom(path: Path) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from kernatomy.errors import InputError
 from kernatomy.geometry.limits import check_size
 from kernatomy.io.dicom.folders import find_stacks, series_files
-from kernatomy.io.dicom.kinds import Kind, dicom_kind
+from kernatomy.io.dicom.kinds import Kind, dicom_kind, folder_or_file
 from kernatomy.io.dicom.pixels import stored_values
 from kernatomy.io.dicom.reading import opened
 from kernatomy.io.dicom.slices import read_planes
@@ -39,7 +39,7 @@ def read_phases(path: Path) -> Voxels:
 
 
 def files(path: Path) -> list[Path]:
-    if path.is_dir():
+    if (path := folder_or_file(path)).is_dir():
         return [member for member in path.rglob("*") if member.is_file()]
     return [path] if _is_picture(path) else series_files(path)
 

@@ -5,13 +5,15 @@ from typing import Any
 
 import nibabel
 import numpy as np
+from nibabel.freesurfer.mghformat import MGHHeader
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.limits import check_size, describe_shape
 from kernatomy.io.faults import parsing
+from kernatomy.io.files.gzip import open_plain_or_gzip
 from kernatomy.io.images.nifti_meaning import nifti_voxels
-from kernatomy.io.voxels import RAS, Voxels, five_axes, rescale_labels_too
+from kernatomy.io.voxels import RAS, Voxels, five_axes, read_array, rescale_labels_too
 
 _WHAT = "the kind of volume that its ending says"
 
@@ -21,14 +23,26 @@ def read(path: Path, form: str | None = None) -> Voxels:
     if path.suffix.lower() == ".img" and not any(path.with_suffix(ending).exists() for ending in (".hdr", ".HDR")):
         raise InputError(f"{path} has no header; give its size and spacing to `kernatomy convert`, which adds one")
     with parsing(path, _WHAT):
+        if path.suffix.lower() in (".mgz", ".mgh"):
+            return _read_freesurfer(path)
         image: Any = nibabel.load(path, mmap=False)
         if not isinstance(image, nibabel.spatialimages.SpatialImage):
             raise InputError(f"{path} is a {type(image).__name__}, whose values do not lie on a grid of voxels")
         check_size(path, image.shape, image.get_data_dtype())
-        stored = image.dataobj
-        if type(stored) is nibabel.arrayproxy.ArrayProxy:  # whose own scaling would give float64
-            return _voxels(image, rescale_labels_too(stored.get_unscaled(), stored.slope, stored.inter), path, form)
-        return _voxels(image, np.asarray(stored), path, form)
+        return _voxels(image, _scaled(image.dataobj), path, form)
+
+
+def _read_freesurfer(path: Path) -> Voxels:
+    """nibabel's own reading of the voxels takes ten times as long, and a cohort has hundreds of these files."""
+    with open_plain_or_gzip(path) as file:
+        header = MGHHeader(file.read(90), check=False)  # the part before the voxels
+        if header["version"] != 1:
+            raise ValueError("it has no such header")
+        check_size(path, shape := header.get_data_shape(), header.get_data_dtype())
+        file.seek(header.get_data_offset())
+        data = read_array(file, shape, header.get_data_dtype())
+        file.read(2**24)  # gzip compares its checksum at the end
+    return Voxels(five_axes(data, path), RAS @ header.get_affine(), path)
 
 
 def files(path: Path) -> list[Path]:
@@ -42,9 +56,13 @@ def from_nibabel(image: Any) -> Voxels:
     path, data = Path(image.get_filename() or "the nibabel image"), image.dataobj
     if isinstance(image.header, nibabel.Nifti1Header):
         image = type(image)(data, image.affine, image.header)
-    if type(data) is nibabel.arrayproxy.ArrayProxy:
-        data = rescale_labels_too(data.get_unscaled(), data.slope, data.inter)
-    return _voxels(image, np.asarray(data), path, "sform")
+    return _voxels(image, _scaled(data), path, "sform")
+
+
+def _scaled(stored: Any) -> np.ndarray:
+    if type(stored) is nibabel.arrayproxy.ArrayProxy:  # whose own scaling would give float64
+        return rescale_labels_too(stored.get_unscaled(), stored.slope, stored.inter)
+    return np.asarray(stored)
 
 
 def _voxels(image: Any, data: np.ndarray, path: Path, form: str | None) -> Voxels:

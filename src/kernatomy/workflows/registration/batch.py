@@ -96,8 +96,8 @@ def run_batch(
             fixed, moving = (str(pair.files.get(role, "")) for role in REQUIRED)
             found[index] = replace(row, name=pair.name, folder=pair.folder, fixed=fixed, moving=moving)
             progress(f"{len(found)} of {len(listed)} pairs", len(found) / len(listed))
-        for _, folder in tasks.values():
-            clear_leftovers(folder)  # of workers that died
+        for folder in output.iterdir():
+            clear_leftovers(folder)  # of workers that died, in this run or an earlier one
         rows = [found[index] for index in tasks]
         columns = {column.name: [getattr(row, column.name) for row in rows] for column in fields(BatchRow)}
         write_table(columns, scratch / "summary.csv")
