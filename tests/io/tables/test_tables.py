@@ -33,6 +33,7 @@ SAME = {
     "other order": "y,name,x\n-2,a,1.5\n4,b,1003.25\n",
     "stray carriage returns": CLEAN.replace("a,", "a\r,").replace("y\n", "y\r\r\n").replace(",4", ",\r4"),
     "spaces after quotes": 'name,x,y\n"a" , 1.5,-2\n "b" ,1003.25,"4" \n',
+    "padded with NUL": CLEAN.replace("a,", "a\0\0,"),
     "minus sign": CLEAN.replace("-", "−"),
 }
 REFUSED = {

@@ -13,7 +13,7 @@ from kernatomy.errors import InputError
 from kernatomy.io.tables.cells import Table
 
 _SEPARATORS = ",;\t"
-_PADDING = " \t\0\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+_PADDING = " \t\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 _LINES_ABOVE_HEADER = 100
 _LONGEST_TOP = 2**17 - 1  # characters, the most that `csv` takes in a cell
 _NUMBER_FIRST = re.compile(r"""\s*"?([-+−]?\.?\d|nan)""", re.IGNORECASE)

@@ -53,7 +53,7 @@ def read_text(path: Path) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n")
         text = text.replace("\r", "\n" if "\n" not in text or re.match(r"[^\n]*?\r++[^\n,;\t]", text) else " ")
-    return text
+    return text.replace("\0", " ")  # with which fixed-width exports pad, and which no file name can hold
 
 
 def write_table(columns: Mapping[str, Any], path: str | Path) -> None:
