@@ -1,6 +1,7 @@
 """A damaged file is read or gets one line, and never a traceback, a crash or a hang.
 
 For a longer run with new random damage: FUZZ_EXAMPLES=5000 python -m pytest tests/io/test_fuzz.py
+A hang ends the whole run, and `-s` shows where.
 """
 
 import contextlib

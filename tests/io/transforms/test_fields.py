@@ -188,3 +188,12 @@ def test_several_transforms_and_one_cut_short_are_refused(tmp_path, capfd):
         assert "lists 2 transforms" in refusal(capfd, *words)
         (tmp_path / name).write_bytes(content[:-30])
         assert "is damaged" in refusal(capfd, *words)
+
+
+def test_a_damaged_text_in_an_hdf5_file_is_refused_before_the_library_loops_on_it(tmp_path):
+    sitk.WriteTransform(sitk.AffineTransform(3), path := tmp_path / "a.h5")
+    content = bytearray(path.read_bytes())
+    content[content.index(b"GCOL") + 24] = 255  # the length of the first text
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="wrong length"):
+        read_route([path])

@@ -12,6 +12,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.limits import check_size, describe_shape
 from kernatomy.io.faults import parsing
 from kernatomy.io.files.gzip import open_plain_or_gzip
+from kernatomy.io.files.hdf5 import check_heaps
 from kernatomy.io.images.nifti_meaning import nifti_voxels
 from kernatomy.io.voxels import RAS, Voxels, five_axes, read_array, rescale_labels_too
 
@@ -25,6 +26,8 @@ def read(path: Path, form: str | None = None) -> Voxels:
     with parsing(path, _WHAT):
         if path.suffix.lower() in (".mgz", ".mgh"):
             return _read_freesurfer(path)
+        if path.suffix.lower() == ".mnc":
+            check_heaps(path)
         image: Any = nibabel.load(path, mmap=False)
         if not isinstance(image, nibabel.spatialimages.SpatialImage):
             raise InputError(f"{path} is a {type(image).__name__}, whose values do not lie on a grid of voxels")

@@ -16,6 +16,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.inverse import invert
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Transform
 from kernatomy.io.faults import parsing
+from kernatomy.io.files.hdf5 import check_heaps
 from kernatomy.io.link import Link
 from kernatomy.io.tables.table import read_text
 
@@ -75,6 +76,7 @@ def _hdf5_parts(path: Path) -> list[_Part]:
     def numbers(group: h5py.Group, ending: str) -> np.ndarray:  # early releases of ITK wrote "Tranform"
         return np.asarray(group.get(f"Transform{ending}", group.get(f"Tranform{ending}", [])))
 
+    check_heaps(path)
     with h5py.File(path, "r", locking=False) as file:
         groups = [group for _, group in sorted(file["TransformGroup"].items(), key=lambda item: int(item[0]))]
         return [
