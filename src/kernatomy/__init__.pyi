@@ -30,7 +30,7 @@ from .registration.cycle.cycle import Cycle as Cycle
 from .registration.levels import Level as Level
 from .registration.quality.assessment import Quality as Quality
 from .registration.quality.landmarks import LandmarkPair as LandmarkPair
-from .registration.register import Registration as Registration
+from .registration.result import Registration as Registration
 from .registration.settings import Settings as Settings
 from .registration.tuning import Case as Case
 from .synthetic.phantom import Phantom as Phantom

@@ -42,6 +42,6 @@ def start(*words, before="pass"):
 
 def wait_until_writing(folder):
     deadline = time.monotonic() + 90
-    while not any(folder.glob(".partial-*")):
+    while not any(path.is_dir() for path in folder.glob(".partial-*")):
         assert time.monotonic() < deadline
         time.sleep(0.003)

@@ -88,7 +88,7 @@ def test_weights_change_the_motion(pair, tmp_path):
 
 def test_unrelated_images_are_called_failed_everywhere(pair, tmp_path, capsys):
     ka.write_image(ka.Image(np.random.default_rng(0).random(PHANTOM.shape), PHANTOM.grid), tmp_path / "noise.nii")
-    assert run("register", pair[0], tmp_path / "noise.nii", "-o", tmp_path) == 0
+    assert run("register", pair[0], tmp_path / "noise.nii", "-o", tmp_path) == 3
     assert record(tmp_path)["verdict"] == "failed"
     assert "Verdict: failed" in capsys.readouterr().out
     assert 'class="verdict failed"' in (tmp_path / "report.html").read_text()
@@ -137,7 +137,7 @@ def test_an_input_is_never_overwritten(pair, tmp_path, capsys):
         (("moving.nii.gz", "--preset", "best"), "best"),
         (("moving.nii.gz", "--write", "feild"), "feild"),
         (("moving.nii.gz", "--write", "dicom"), "not DICOM"),
-        (("moving.nii.gz", "--loss", "mi"), "loss"),
+        (("moving.nii.gz", "--loss", "best"), "loss"),
         (("moving.nii.gz", "--sparsity", "-1"), "sparsity"),
         (("moving.nii.gz", "--threads", "0"), "threads"),
         (("moving.nii.gz", "--phase", "moving.nii.gz"), "--weights auto"),

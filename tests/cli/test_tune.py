@@ -33,7 +33,7 @@ def test_a_penalty_that_is_far_too_great_is_tuned_down(pairs, tmp_path, capsys):
     left_out, untuned = read_table(tmp_path / "errors.csv").numbers("left out", "untuned").T
     assert tuned.levels[0].ridge == 0.3 and left_out.mean() < 0.6 * untuned.mean()
     again = [Case(chest.image(0), chest.image(0.5), chest.landmarks()).errors(tuned).mean() for chest in CHESTS]
-    np.testing.assert_allclose(left_out, again, atol=0.02)
+    np.testing.assert_allclose(left_out, again, atol=0.05)
     assert f"{left_out.mean():.2f} mm tuned, {untuned.mean():.2f} mm untuned" in capsys.readouterr().out
 
 

@@ -128,6 +128,13 @@ CASES = {
     "kernel": {"kernel": ka.RegionKernel(ka.WendlandC2(50), PHANTOM.regions(), 0.2), "sparsity": 0},
     "mind": {"loss": "mind", "preset": "fast"},
     "smooth": {"preset": "smooth"},
+    "rigid": {"preset": "rigid", "loss": "mi"},
+    "guides": {
+        "guide_landmarks": PHANTOM.landmarks(count=3),
+        "guide_labels": (PHANTOM.labels(), PHANTOM.labels(0.5)),
+        "keep_rigid": ka.Image(np.ones((3, 3)), ka.Grid((3, 3), 5)),
+        "regions": PHANTOM.regions(),
+    },
     "weights": {"weights": "auto", "preset": "fast"},
     "paper": {
         "preset": "paper",
@@ -140,12 +147,12 @@ CASES = {
 def test_a_registration_stays_on_the_device_and_agrees_with_the_cpu(launches, case):
     images, points = (PHANTOM.image(0), PHANTOM.image(0.5)), PHANTOM.landmarks().fixed
     cpu, cuda = (ka.register(*images, device=device, **CASES[case]) for device in ("cpu", "cuda"))
-    assert ("kernatomy.compute.loops.matching", "compare_cell") in launches
+    assert ("kernatomy.compute.loops.matching", "gather_force") in launches
     assert np.linalg.norm(cuda.transform(points) - cpu.transform(points), axis=1).mean() < 0.1
     assert ka.assess(cuda).verdict == ka.assess(cpu).verdict
 
 
-def test_a_series_starts_warm_on_the_device(launches):
+def test_a_registration_continues_on_the_device(launches):
     first = ka.register(PHANTOM.image(0), PHANTOM.image(0.5), device="cuda")
     second = ka.register(PHANTOM.image(0), PHANTOM.image(0.4), device="cuda", initial=first)
     marks = PHANTOM.landmarks(0.4)

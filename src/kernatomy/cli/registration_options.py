@@ -10,7 +10,7 @@ method = options.group(
         "--preset",
         default="default",
         metavar="NAME",
-        help="default, fast, smooth (never tears or folds: for brains) or paper.",
+        help="default, fast, smooth (no sliding: for brains), rigid, affine or paper.",
     ),
     click.option("--config", type=options.PATH, metavar="FILE.toml", help="Settings that replace those of the preset."),
     click.option("--weights", metavar="FILE|auto", help="A weight image that sets the kernel's smoothness by place."),
@@ -18,12 +18,16 @@ method = options.group(
 )
 settings = options.group(
     click.option(
-        "--loss", metavar="NAME", help="auto, normalised, mind (for different contrast), charbonnier or squared."
+        "--loss",
+        metavar="NAME",
+        help="auto, normalised, mind (for different contrast), mi (mutual information), charbonnier or squared.",
     ),
-    click.option("--start", metavar="NAME", help="The first alignment: rigid, affine or none."),
+    click.option("--start", metavar="NAME", help="The initial alignment: rigid or affine, with a search; or none."),
     click.option(
         "--sparsity", type=float, metavar="MM", help="How far dropping coefficients may change the motion; 0 keeps all."
     ),
+    click.option("--sliding/--no-sliding", default=None, help="Whether to look for sliding surfaces."),
+    click.option("--check/--no-check", default=True, help="Whether to register backwards too, for the error radius."),
     click.option("--seed", type=int, help="Random seed for the samples in the paper's solver."),
 )
 fixed_maps = options.group(
@@ -46,3 +50,9 @@ def write(*usual: str) -> options.Decorator:
         metavar="NAME,...",
         help=f"Beside transform.npz and run.json: {', '.join(FILES)}, or none.",
     )
+
+
+def stop_if_failed(verdict: str) -> None:
+    """The files are written, and a script must not go on with them unaware."""
+    if verdict == "failed":
+        raise click.exceptions.Exit(3)

@@ -32,12 +32,17 @@ class Loop:
     def __call__(self, shape: Sequence[int], *arguments: Any, cost: float = 1.0) -> None:
         """`cost` is the work of one element, in interpolations."""
         count, rows, columns = (1, 1, *shape)[-3:]
-        if any(map(on_device, arguments)):
+        if _on_device(arguments):
             from kernatomy.compute import gpu
 
             return gpu.launch(self.body, (count, rows, columns), arguments)
         run = self._driver.bound(rows, columns, arguments)
         thread_map(lambda part: run(*part), shares(count * rows * columns, math.ceil(_WORK_PER_TASK / cost)))
+
+
+def _on_device(arguments: tuple[Any, ...]) -> bool:
+    """A tuple's first item speaks for it."""
+    return any(on_device(value[0] if isinstance(value, tuple) else value) for value in arguments)
 
 
 def lift(array: np.ndarray, ndim: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -38,11 +39,12 @@ def _line_matrix(count: int, packed_places: bytes, sigma: float) -> np.ndarray:
     return np.ascontiguousarray(matrix[:, reach : reach + count])
 
 
-def apply_matrices(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
-    """Multiply each of the array's last axes by its (new length, old length) matrix. The result is float32."""
+def apply_matrices(array: np.ndarray, matrices: Sequence[Any]) -> np.ndarray:
+    """Multiply each of the array's last axes by its (new length, old length) matrix, or None. The result is float32."""
     xp, first = namespace(array), array.ndim - len(matrices)
     steps = [(axis, matrix) for axis, matrix in enumerate(matrices, first) if not _is_identity(matrix)]
-    out = xp.empty((*array.shape[:first], *map(len, matrices)), np.float32)
+    lengths = dict(enumerate(array.shape)) | {axis: len(matrix) for axis, matrix in steps}
+    out = xp.empty(tuple(lengths.values()), np.float32)
     # Shrink first and grow last, so that the products in between are small.
     steps.sort(key=lambda step: len(step[1]) / step[1].shape[1])
     if on_device(array) or max(array.size, out.size) < _WORTH_THREADS:
@@ -58,18 +60,22 @@ def apply_matrices(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndar
         across = [(first, _bands(block, _BAND))] if mixed else []
         _multiply(array[(*before, columns)], across + rest, out[(*before, rows)])
 
-    slabs = max(min(max(array.size, out.size) // _SLAB, len(matrices[0]) // _THINNEST), 2)
-    thread_map(fill, _bands(matrices[0], -(-len(matrices[0]) // slabs)))
+    leading = matrices[0] if mixed else np.eye(lengths[first], dtype=bool)
+    slabs = max(min(max(array.size, out.size) // _SLAB, len(leading) // _THINNEST), 2)
+    thread_map(fill, _bands(leading, -(-len(leading) // slabs)))
     return out
 
 
 def smooth(array: np.ndarray, sigmas: Sequence[float] | np.ndarray) -> np.ndarray:
     """A Gaussian blur of the last axes, with deviations in steps."""
     counts = array.shape[array.ndim - len(sigmas) :]
-    return apply_matrices(array, [line_matrix(n, np.arange(n), s) for n, s in zip(counts, sigmas, strict=True)])
+    axes = zip(counts, sigmas, strict=True)
+    return apply_matrices(array, [line_matrix(n, np.arange(n), sigma) if sigma else None for n, sigma in axes])
 
 
-def _is_identity(matrix: np.ndarray) -> bool:
+def _is_identity(matrix: np.ndarray | None) -> bool:
+    if matrix is None:
+        return True
     count = len(matrix)
     return count == matrix.shape[1] and abs(matrix.diagonal() - 1).max() < 1e-5 and abs(matrix).sum() < count + 1e-2
 

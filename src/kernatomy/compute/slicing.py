@@ -19,8 +19,9 @@ def thinned(shape: Sequence[int]) -> tuple[slice, ...]:
     return (slice(None, None, max(1, round((math.prod(shape) / 1e5) ** (1 / len(shape))))),) * len(shape)
 
 
-def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+def bounding_box(mask: np.ndarray, margin: int | np.ndarray = 0) -> tuple[slice, ...]:
     """The least box around a mask that is not empty, grown by `margin` steps where there is room."""
     axes = range(mask.ndim)
     spans = [np.flatnonzero(to_host(mask.any(tuple(other for other in axes if other != axis)))) for axis in axes]
-    return tuple(slice(max(span[0] - margin, 0), span[-1] + 1 + margin) for span in spans)
+    margins = np.broadcast_to(margin, mask.ndim).tolist()
+    return tuple(slice(max(span[0] - more, 0), span[-1] + 1 + more) for span, more in zip(spans, margins, strict=True))

@@ -75,9 +75,14 @@ class Cloud:
 
     def read_linear(self, image: Image, fill: float = EDGE) -> np.ndarray:
         """Interpolate a C-ordered image of floats at the points."""
-        out = self.empty(image.data.dtype)
-        warping.read_linear(out.shape, self.locate(image.grid), image.data.ravel(), out.dtype.type(fill), out, cost=0.3)
-        return out.reshape(self.shape)
+        return self.read_channels(image.data[None], image.grid, fill)[0]
+
+    def read_channels(self, channels: np.ndarray, grid: Grid, fill: float = EDGE) -> np.ndarray:
+        """`read_linear` for several images (channels, *grid.shape), with the points located once."""
+        out, location = namespace(self.offsets).empty((len(channels), self.size), channels.dtype), self.locate(grid)
+        for values, row in zip(channels, out, strict=True):
+            warping.read_linear(row.shape, location, values.ravel(), out.dtype.type(fill), row, cost=0.3)
+        return out.reshape(len(channels), *self.shape)
 
     def read_nearest(self, image: Image, fill: Any) -> np.ndarray:
         """The values of the voxels that hold the points, for a C-ordered image of any type."""

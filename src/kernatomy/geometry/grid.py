@@ -121,6 +121,11 @@ class Grid:
         step = np.broadcast_to(np.asarray(spacing, float), self.ndim)
         return self.centred(np.maximum(np.rint(self.extent / step + 1e-3), 1), step)
 
+    def spacing_for(self, count: float) -> float:
+        """The spacing at which this many points fill the box. A side that is shorter than it holds one."""
+        sides = np.sort(self.extent)[::-1]
+        return max(float(sides[:axes].prod() / count) ** (1 / axes) for axes in range(1, self.ndim + 1))
+
     def centred(self, shape: np.ndarray, spacing: ArrayLike) -> Grid:
         """A grid with the same centre and axes, and this shape and spacing."""
         return Grid(shape, spacing, self.centre - self.direction @ ((shape - 1) / 2 * spacing), self.direction)

@@ -12,6 +12,7 @@ from kernatomy.compute.launch import lift_matrix
 from kernatomy.compute.loops import inversion
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud, addressing
+from kernatomy.geometry.folds import least_determinants, own_cells
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.transform import Affine, Chain, Deformation, Piecewise, Registered, Transform, determinant
 
@@ -75,11 +76,9 @@ class Inverse(Transform):
         linear = forward.matrix @ forward.lattice.affine
         maps = tuple(lift_matrix(matrix) for matrix in (linear, _inverted(linear), forward.lattice.affine))
         handedness = float(np.sign(np.linalg.det(linear)))
-        cells = np.maximum(np.array(addressing(forward.lattice)[0]) - 1, 1)
-        folded = np.empty((len(forward.fields) * cells[0], *cells[1:]), bool)
         fields, regions = (forward.flat_fields, *addressing(forward.lattice)), forward.regions
-        inversion.find_folds(folded.shape, maps[0], handedness, fields, folded, cost=8)
-        seeds = _seeds(forward, np.argwhere(folded.reshape(-1, *cells[-self.ndim :])))
+        cells = own_cells(forward)
+        seeds = _seeds(forward, cells[least_determinants(forward, cells) <= 0])
         labels = regions.labels.ravel(), regions.depths.ravel(), *addressing(regions.grid)
         return maps, handedness, fields, labels, seeds
 

@@ -130,7 +130,7 @@ class Deformation(Transform):
         return Deformation(self.matrix, self.lattice, self.fields[region : region + 1], everywhere)
 
     def advance(self, cloud: Cloud) -> None:
-        here = self if on_device(self.fields) == on_device(cloud.offsets) else self._using(namespace(cloud.offsets))
+        here = self if on_device(self.fields) == on_device(cloud.offsets) else self.using(namespace(cloud.offsets))
         location = here._locate(cloud) if self.lattice.size > 1 or here.fields.any() else None
         if (linear := np.subtract(lift_matrix(self.matrix), lift_matrix(np.eye(4)))).any():
             cloud.run(warping.add_linear, tuple(linear.tolist()), cost=0.2)
@@ -150,7 +150,8 @@ class Deformation(Transform):
             cells += self.regions.of(cloud).ravel() * np.uint32(3 * self.lattice.size)
         return cells, places, shape
 
-    def _using(self, xp: Any) -> Deformation:
+    def using(self, xp: Any) -> Deformation:
+        """With its arrays in this library."""
         return Deformation(self.matrix, self.lattice, xp.asarray(to_host(self.fields)), self.regions.using(xp))
 
     @cached_property
@@ -237,6 +238,26 @@ class Registered(Transform):
     ends: Ends | None = None
     verdict: str | None = None
     radius: Image | None = None
+
+    def radius_at(self, points: ArrayLike) -> np.ndarray:
+        """The error radius in millimetres at points (..., d) of the fixed image."""
+        return Cloud.of_points(points, self.ndim).read_linear(self._known_radius())
+
+    def radius_on(self, grid: Grid) -> Image:
+        """The error radius as an image on any grid."""
+        radius, stored = self._known_radius(), grid.reversed()
+        out = np.empty(stored.shape, np.float32)
+
+        def fill(slab: tuple[slice, ...]) -> None:
+            out[slab] = self._cloud(stored[slab]).read_linear(radius)
+
+        for_slabs(fill, stored)
+        return Image(out, stored, "the error radius").reversed()
+
+    def _known_radius(self) -> Image:
+        if self.radius is None:
+            raise InputError("this transform holds no error radius; register again with the check switched on")
+        return Image(np.ascontiguousarray(self.radius.data, np.float32), self.radius.grid)
 
     @property
     def ndim(self) -> int:

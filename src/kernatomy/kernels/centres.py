@@ -75,8 +75,8 @@ class Centres:
         matrix = xp.asarray(self.lattice.affine[:-1], np.float32)
         return matrix[:, :-1] @ xp.stack(self.active.nonzero()[1:]).astype(np.float32) + matrix[:, -1:]
 
-    def around(self, points: np.ndarray, region: int) -> tuple[np.ndarray, np.ndarray]:
-        """The columns (n, 2^d) of a region's centres around points (n, d), and their interpolation weights.
+    def around(self, points: np.ndarray, region: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The columns (n, 2^d) of the centres around points (n, d) of a region, or of one each, and their weights.
 
         A corner that is not in use has weight zero, as have all corners of a point outside the lattice.
         """
@@ -84,7 +84,7 @@ class Centres:
         to_index, last = xp.asarray(self.lattice.inverse[:-1]), xp.asarray(self.lattice.shape) - 1
         index = (points @ to_index[:, :-1].T + to_index[:, -1])[:, None]
         corners = xp.clip(xp.floor(index), 0, last - 1).astype(int) + xp.indices((2,) * ndim).reshape(ndim, -1).T
-        columns = self.numbers[region][tuple(xp.moveaxis(corners, -1, 0))]
+        columns = self.numbers[(xp.asarray(region).reshape(-1, 1), *xp.moveaxis(corners, -1, 0))]
         used = (columns >= 0) & ((index >= 0) & (index <= last)).all(-1)
         return xp.maximum(columns, 0), (1 - abs(index - corners)).prod(-1) * used
 

@@ -14,6 +14,7 @@ from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation, Piecewise
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.centres import component_tasks
+from kernatomy.kernels.stationary import WendlandC0
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,9 @@ class Expansion:
         c, xp = self.coefficients, namespace(self.coefficients)
         total = xp.zeros_like(c)
         for kernel, parts in ((self.own, c), (self.shared, c.sum(0, keepdims=True))):
-            if kernel and parts.any():
+            if kernel and kernel.stationary and kernel.support < self.lattice.spacing.min():  # K is diagonal
+                total += float(kernel.profile(np.zeros(1))[0]) * parts
+            elif kernel and parts.any():
                 tasks = [part[row] for part in parts for row in component_tasks(self.lattice, xp)]
                 total += xp.stack(thread_map(kernel.operator(self.lattice, xp), tasks)).reshape(parts.shape)
         axes = xp.asarray(self.lattice.direction, np.float32)
@@ -59,6 +62,30 @@ class KernelTransform(Piecewise):
     matrix: np.ndarray
     levels: tuple[Expansion, ...]
     regions: Partition
+
+    @classmethod
+    def of(cls, motion: Deformation) -> "KernelTransform":
+        """The same motion as one level, in a kernel so narrow that its Gram matrix is the identity."""
+        xp, lattice = namespace(motion.fields), motion.lattice
+        if not motion.fields.any():
+            return cls(motion.matrix, (), motion.regions)
+        flat = motion.fields.reshape(*motion.fields.shape[:2], -1)
+        along_axes = (xp.asarray(np.linalg.inv(lattice.direction), np.float32) @ flat).reshape(motion.fields.shape)
+        level = Expansion(lattice, WendlandC0(lattice.spacing.min() / 2), None, along_axes)
+        return cls(motion.matrix, (level,), motion.regions)
+
+    def with_fields(self, fields: np.ndarray) -> "KernelTransform":
+        """With one more level, after which `deformation` has these fields."""
+        before = self.deformation
+        change = KernelTransform.of(replace(before, fields=namespace(before.fields).asarray(fields) - before.fields))
+        return self.plus(change.levels[0]) if change.levels else self
+
+    def divided(self, regions: Partition) -> "KernelTransform":
+        """A motion of one region, as that of each of `regions`."""
+        xp = namespace(regions.labels)
+        parts = [(level, level.own or level.shared, xp.asarray(level.coefficients)) for level in self.levels]
+        levels = [Expansion(level.lattice, kernel, None, c.repeat(regions.count, 0)) for level, kernel, c in parts]
+        return KernelTransform(self.matrix, tuple(levels), regions)
 
     @cached_property
     def deformation(self) -> Deformation:

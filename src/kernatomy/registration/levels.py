@@ -44,6 +44,7 @@ class SizedLevel:
     level: Level
     unit: float
     kernel: Kernel
+    judged: bool = False  # whether what it finds decides on further levels
 
     @property
     def spacing(self) -> float:

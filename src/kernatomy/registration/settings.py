@@ -17,6 +17,7 @@ from kernatomy.registration.objective.losses import loss_names
 _PRESETS = Path(__file__).with_name("presets")
 _CHOICES = {
     "start": ("rigid", "affine", "none"),
+    "model": ("deformable", "rigid", "affine"),
     "sparsity": ("auto",),
     "solver": ("lbfgs", "subgradient"),
 }
@@ -39,16 +40,23 @@ class Settings:
     compose: bool = False
     sparsity: float | str = 0.0
     seed: int = 0
+    model: str = "deformable"
+    adapt: bool = False
 
     def __post_init__(self) -> None:
         check_types(self)
         for name, choices in (_CHOICES | {"loss": ("auto", *loss_names())}).items():
             if isinstance(value := getattr(self, name), str) and value not in choices:
                 raise InputError(f"the setting {name} is {value!r}; choose from {', '.join(choices)}")
-        if not self.levels:
-            raise InputError("the settings have no levels; give at least one")
+        if self.model == "deformable" and not self.levels:
+            raise InputError("the settings have no levels; give at least one, or choose the preset rigid or affine")
+        for name in ("levels", "sliding", "compose", "sparsity", "adapt") if self.model != "deformable" else ():
+            if getattr(self, name):
+                raise InputError(f"the model {self.model} has no use for the setting {name}; start from its preset")
         if self.sliding and self.compose:
             raise InputError("the settings sliding and compose exclude each other: a composed transform cannot tear")
+        if self.compose and self.adapt:
+            raise InputError("the settings adapt and compose exclude each other: composed steps are solved as listed")
         if self.compose and any(level.contact for level in self.levels):
             raise InputError("the settings contact and compose exclude each other: a composed transform has no regions")
         if self.compose and self.sparsity not in (0, "auto"):
@@ -78,11 +86,12 @@ class Settings:
         """`sparsity` in millimetres."""
         if isinstance(self.sparsity, str):
             return 0.0 if self.compose else _SPARSITY_PER_VOXEL * _voxel(subject)
-        return self.sparsity
+        return float(self.sparsity)
 
     def changed(self, /, **values: Any) -> Settings:
         """A copy with these settings replaced. `levels` holds `Level`s or mappings, and replaces all levels."""
-        if values.get("compose") and "levels" not in values:  # these levels' contact was for their own regions
+        if values.get("compose") and "levels" not in values:  # those two were for the added levels
+            values.setdefault("adapt", False)
             values["levels"] = [dataclasses.replace(level, contact=0.0) for level in self.levels]
         return self.from_mapping(vars(self) | values)
 

@@ -9,6 +9,7 @@ FILES = {
     "field": "field.nii",
     "warped": "warped.nii.gz",
     "report": "report.html",
+    "uncertainty": "uncertainty.nii.gz",
     "regions": "regions.nii.gz",
     "jacobian": "jacobian.nii.gz",
     "inverse": "inverse_field.nii",

@@ -58,3 +58,11 @@ def test_composed_motions_have_a_mean_too():
     cycle = register_series(PHANTOM.image(), [PHANTOM.image(0.5)], preset="smooth")
     points = PHANTOM.landmarks().fixed
     assert np.abs(cycle.mean_motion(points) - cycle.trajectories(points).mean(0)).mean() < 0.05
+
+
+def test_a_phase_in_which_the_patient_moved_spoils_no_other():
+    grid, marks = PHANTOM.grid, PHANTOM.landmarks()
+    shifted = ka.Image(PHANTOM.image().data, ka.Grid(grid.shape, grid.spacing, np.add(grid.origin, [0, 20])))
+    breath, move = register_series(PHANTOM.image(), [PHANTOM.image(0.5), shifted]).transforms
+    assert np.linalg.norm(breath(marks.fixed) - marks.moving, axis=1).mean() < 0.8
+    assert abs(move(marks.fixed) - marks.fixed - [0, 20]).max() < 0.2

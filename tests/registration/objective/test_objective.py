@@ -7,6 +7,7 @@ import kernatomy as ka
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.objective.image_term import ImageTerm
+from kernatomy.registration.objective.loss import Charbonnier
 from kernatomy.registration.objective.losses import loss_named
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.objective.samples import UNUSED, Samples
@@ -26,7 +27,7 @@ def problem(ndim, scale, seed=0):
     owners = rng.choice(np.array([0, 1, UNUSED], np.uint8), grid.shape)
     samples = Samples.sort(ka.Image(owners, grid), 2, lattice)
     shift = other.centre - grid.centre
-    term = ImageTerm(samples, fixed, moving, other, samples.centres.points() + shift[:, None], scale, 0.7)
+    term = ImageTerm(samples, fixed, moving, other, samples.centres.points() + shift[:, None], Charbonnier(scale), 0.7)
 
     def plain(u):
         total = 0
@@ -59,7 +60,7 @@ def disc_contact(angle, growth):
     scan = prepare(ka.Image(np.random.default_rng(0).random(grid.shape), grid))
     pair = Pair(scan, scan, loss_named("squared"))
     regions = Partition.from_labels(ka.Image(np.linalg.norm(grid.points(), axis=-1) < 40, grid))
-    lattice = pair.lattice(5)
+    lattice = pair.fixed.lattice(5)
     z = lattice.points() @ [1, 1j] * (growth * np.exp(1j * angle) - 1)
     motion = Deformation(np.eye(3), lattice, np.array([0 * np.stack([z.real] * 2), [z.real, z.imag]], "f"), regions)
     centres = pair.image_term(1, lattice, motion).samples.centres

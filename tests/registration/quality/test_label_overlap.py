@@ -20,7 +20,8 @@ def test_slabs_have_their_known_overlap_and_distance():
     fixed, moving = labels(n16777217=np.s_[:, 4:14], n2=np.s_[:, 20:]), labels(n16777217=np.s_[:, 7:17])
     shift = np.eye(4)
     shift[1, 3] = 4
-    [score] = label_scores(ka.Affine(shift), fixed, moving, GRID)
+    lone, score = sorted(label_scores(ka.Affine(shift), fixed, moving, GRID), key=lambda score: score.label)
+    assert (lone.label, lone.only_in) == (2, "fixed")
     assert (score.label, score.dice_before, score.dice) == (16777217, 0.7, 0.9)
     assert (score.mean_distance, score.hausdorff_95, score.hausdorff) == (2, 2, 2)
 
@@ -51,4 +52,4 @@ def test_a_label_that_leaves_the_image_has_no_distance():
 )
 def test_unfit_maps_are_refused(other, words):
     with pytest.raises(ka.InputError, match=words):
-        label_scores(IDENTITY, labels(n1=np.s_[:3]), other, GRID)
+        ka.assess(IDENTITY, fixed=other, moving=other, labels=(labels(n1=np.s_[:3]), other))

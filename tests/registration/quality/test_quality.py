@@ -36,7 +36,7 @@ def test_a_good_registration_passes_every_check(result):
     assert (quality.verdict, quality.reasons) == ("ok", [])
     assert {"landmarks", "dice", "surface", "consistency"} <= verdicts(quality).keys()
     assert quality.figures["agreement"]["after"] > quality.figures["agreement"]["before"] + 0.1
-    assert quality.figures["inverse"]["percentile_99"] < 1e-3
+    assert 0.01 < quality.figures["inverse"]["median"] < PHANTOM.grid.spacing.max()  # an independent way back
     assert json.loads(json.dumps(quality.figures, allow_nan=False)) == quality.figures
 
 

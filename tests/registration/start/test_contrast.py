@@ -5,7 +5,8 @@ from scipy.spatial.transform import Rotation
 import kernatomy as ka
 from kernatomy.registration.objective.losses.mind import self_similarity
 from kernatomy.registration.prepare.scans import prepare
-from kernatomy.registration.start.alignment import align
+from kernatomy.registration.start.hypotheses import searched_start
+from kernatomy.registration.start.search import Search
 from kernatomy.synthetic.phantom import Phantom
 
 PHANTOMS = {2: Phantom((180, 140), descent=10, sliding=False), 3: Phantom((60, 45, 47), descent=10, sliding=False)}
@@ -33,7 +34,8 @@ def rescaled(image):
 @pytest.mark.parametrize(("contrast", "loss"), [(rescaled, "normalised"), (inverted, "mind"), (like_mr, "mind")])
 def test_auto_chooses_by_contrast(ndim, contrast, loss):
     phantom = PHANTOMS[ndim]
-    assert align(prepare(phantom.image()), prepare(contrast(phantom.image(0.5))), "auto", "rigid")[0] == loss
+    search = Search(prepare(phantom.image()), prepare(contrast(phantom.image(0.5))))
+    assert searched_start(search, ka.Settings.preset(), np.eye(ndim)).loss == loss
 
 
 @pytest.mark.parametrize(("ndim", "contrast", "degrees"), [(2, inverted, 0), (2, like_mr, 35), (3, inverted, 25)])
@@ -57,3 +59,9 @@ def test_features_of_a_ramp_are_the_square_of_its_direction():
     x, y = np.indices((20, 20), np.float32)
     features = self_similarity(0.6 * x + 0.8 * y, np.ones(2))
     assert np.allclose(features.reshape(3, -1).T, [0.36, 0.48 * 2**0.5, 0.64], atol=1e-4)
+
+
+def test_mutual_information_recovers_a_deformation_between_contrasts():
+    phantom = PHANTOMS[2]
+    marks, result = phantom.landmarks(), ka.register(phantom.image(), like_mr(phantom.image(0.5)), loss="mi")
+    assert np.linalg.norm(result.transform(marks.fixed) - marks.moving, axis=1).mean() < 1.5

@@ -1,31 +1,20 @@
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 
 import kernatomy as ka
 from kernatomy.registration.prepare.scans import prepare
-from kernatomy.registration.start.alignment import align
+from kernatomy.registration.start.hypotheses import searched_start
+from kernatomy.registration.start.search import Search, stored_turn
 from kernatomy.synthetic.phantom import Phantom
+from tests.registration.moves import errors, moved, rigid
 
 PHANTOMS = {2: Phantom((144, 112)), 3: Phantom((72, 54, 56))}
 SCANS = {ndim: phantom.image() for ndim, phantom in PHANTOMS.items()}
 
 
-def rigid(ndim, degrees, shift, seed=0):
-    random = np.random.default_rng(seed)
-    axis, way = random.normal(size=3) if ndim == 3 else np.array([0, 0, 1]), random.normal(size=ndim)
-    matrix = np.eye(ndim + 1)
-    matrix[:-1, :-1] = Rotation.from_rotvec(degrees * axis / np.linalg.norm(axis), True).as_matrix()[:ndim, :ndim]
-    matrix[:-1, -1] = shift * way / np.linalg.norm(way)
-    return matrix
-
-
-def moved(image, matrix):
-    return ka.Image(image.data, ka.Grid.from_affine(image.grid.shape, matrix @ image.grid.affine))
-
-
 def start(fixed, moving, model="rigid"):
-    return align(prepare(fixed), prepare(moving), "auto", model)[2]
+    search, settings = Search(prepare(fixed), prepare(moving)), ka.Settings.preset().changed(start=model)
+    return searched_start(search, settings, stored_turn(fixed.grid, moving.grid)).matrix
 
 
 def error(found, true, grid):
@@ -73,10 +62,10 @@ def test_the_affine_start_finds_scale_and_shear(ndim):
     assert error(start(SCANS[ndim], moved(SCANS[ndim], matrix), "affine"), matrix, SCANS[ndim].grid) < 1.5
 
 
-def test_none_keeps_the_headers_and_a_matrix_is_kept_as_given():
-    matrix = rigid(2, 20, 30)
-    assert np.array_equal(start(SCANS[2], moved(SCANS[2], matrix), "none"), np.eye(3))
-    assert np.array_equal(start(SCANS[2], SCANS[2], matrix), matrix)
+def test_none_keeps_the_headers():
+    assert np.array_equal(
+        ka.register(SCANS[2], moved(PHANTOMS[2].image(0.5), rigid(2, 3, 9)), start="none").start, np.eye(3)
+    )
 
 
 @pytest.mark.parametrize("shape", [(20, 20), (90, 90), (24, 24, 24)])
@@ -90,3 +79,49 @@ def test_the_whole_registration_follows_the_start():
     points = phantom.landmarks().fixed
     result = ka.register(SCANS[2], moved(phantom.image(0.1), matrix))
     assert np.linalg.norm(result.transform(points) - ka.Affine(matrix)(phantom.move(points, 0.1)), axis=1).mean() < 0.8
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [np.diag([-1, -1, 1]), np.diag([-1, 1, -1]), [[0, -1, 0], [1, 0, 0], [0, 0, 1]]],
+    ids=["prone", "feet", "side"],
+)
+def test_a_patient_who_lies_another_way_is_found(turn):
+    matrix, marks = np.eye(4), PHANTOMS[3].landmarks(0.25)
+    matrix[:3, :3] = turn
+    result = ka.register(SCANS[3], moved(PHANTOMS[3].image(0.25), matrix).upright())
+    assert errors(result.transform, marks.fixed, ka.Affine(matrix)(marks.moving)).mean() < 2
+    assert result.verdict == "ok"
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_mirrored_header_is_named_and_fails(axis):
+    mirror = np.diag(np.where(np.arange(4) == axis, -1.0, 1))
+    quality = ka.assess(ka.register(SCANS[3], moved(PHANTOMS[3].image(0.25), mirror)))
+    assert quality.verdict == "failed"
+    assert f"mirror image in {'xyz'[axis]}" in quality.reasons[0]
+
+
+def test_the_search_finds_a_breath_too_deep_for_descent():
+    phantom = Phantom((72, 54, 56), descent=60, sliding=False)
+    marks, scans = phantom.landmarks(), (phantom.image(), phantom.image(0.5))
+    search = Search(prepare(scans[0]), prepare(scans[1]))
+    found = searched_start(search, ka.Settings.preset(), np.eye(3))
+    assert errors(found.searched, marks.fixed, marks.moving).mean() < found.cell / 2 < 10
+    assert errors(ka.register(*scans).transform, marks.fixed, marks.moving).mean() < 1.5
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_cone_beam_ct_works_as_either_scan(reverse):
+    phantom = Phantom((96, 72, 72), descent=6, sliding=False)
+    marks, later = phantom.landmarks(), phantom.image(0.5)
+
+    def depth(points):
+        radius = np.hypot(points[..., 0], points[..., 1])
+        return np.minimum(125 - radius, 90 - 0.25 * radius - abs(points[..., 2]))
+
+    cone = ka.Image(np.where(depth(later.grid.points()) > 0, later.data, -1000), later.grid)
+    way, seen = -1 if reverse else 1, depth(marks.moving) > 8
+    result = ka.register(*(phantom.image(), cone)[::way])
+    assert errors(result.transform, *(marks.fixed[seen], marks.moving[seen])[::way]).mean() < 1
+    assert result.verdict == "ok"

@@ -30,6 +30,31 @@ from kernatomy.workflows.choices import USUAL
 )
 @registration_options.fixed_maps
 @click.option("--moving-mask", type=options.PATH, metavar="MASK", help="Compare only these voxels of the moving image.")
+@click.option(
+    "--box",
+    type=float,
+    nargs=6,
+    metavar="X Y Z X Y Z",
+    help="Match only between these two corners, in LPS millimetres.",
+)
+@click.option("--initial", type=options.PATH, metavar="TRANSFORM", help="Continue from this transform, of any tool.")
+@click.option(
+    "--guide-landmarks",
+    type=options.PATH,
+    nargs=2,
+    metavar="FIXED.csv MOVING.csv",
+    help="Points that must land on each other. With --initial, only their surroundings change.",
+)
+@click.option(
+    "--guide-labels",
+    type=options.PATH,
+    nargs=2,
+    metavar="FIXED MOVING",
+    help="Structures that must land on each other.",
+)
+@click.option(
+    "--keep-rigid", type=options.PATH, metavar="MASK", help="Bone or implants of the fixed scan to keep rigid."
+)
 @registration_options.method
 @click.option(
     "--phase",
@@ -42,5 +67,5 @@ from kernatomy.workflows.choices import USUAL
 @registration_options.settings
 @options.threads
 def command(**given: Any) -> None:
-    """Find the motion between two scans, and check it."""
-    run(ka.run_registration, **given)
+    """Find the motion between two scans, and check it. Exits with 3 if the verdict is failed."""
+    registration_options.stop_if_failed(run(ka.run_registration, **given).verdict)

@@ -28,5 +28,5 @@ from kernatomy.cli.terminal import run
 @registration_options.settings
 @options.threads
 def command(**given: Any) -> None:
-    """Register a breathing cycle: each phase's motion, trajectories, the mid-position image and ventilation."""
-    run(ka.run_series, **given)
+    """Register a breathing cycle: motion, trajectories, mid-position and ventilation. Exits with 3 if a phase fails."""
+    registration_options.stop_if_failed(run(ka.run_series, **given).verdict)

@@ -61,6 +61,11 @@ def _cross(p: Vector, q: Vector) -> Vector:
 
 
 @inlined
+def _sum(p: Vector, q: Vector) -> Vector:
+    return p[0] + q[0], p[1] + q[1], p[2] + q[2]
+
+
+@inlined
 def _dot(p: Vector, q: Vector) -> Any:
     return p[0] * q[0] + p[1] * q[1] + p[2] * q[2]
 
@@ -164,14 +169,23 @@ def retreat(
 
 
 @Loop
-def find_folds(i: int, j: int, k: int, linear: Matrix, handedness: float, fields: Volume, out: np.ndarray) -> None:
-    """Whether a cell is turned inside out at any of its corners. The first axis runs over regions, then cells."""
+def least_determinant(_i: int, _j: int, n: int, linear: Matrix, fields: Volume, cells: np.ndarray, out: Any) -> None:
+    """The least Jacobian determinant at the corners of a cell, over that of `linear`. `cells` index the flat fields."""
     values, shape, _ = fields
-    cells = max(shape[0] - 1, 1)
-    folded = False
+    size, first = shape[0] * shape[1] * shape[2], cells[n]
+    u, v, w = (
+        corners(values, shape, first),
+        corners(values, shape, first + size),
+        corners(values, shape, first + 2 * size),
+    )
+    top, middle, bottom = (
+        (linear[0], linear[1], linear[2]),
+        (linear[4], linear[5], linear[6]),
+        (linear[8], linear[9], linear[10]),
+    )
+    scale, least = 1 / _dot(top, _cross(middle, bottom)), np.inf
     for corner in range(8):
-        a = i % cells + (0.999 if corner & 4 else 0.001)
-        b, c = j + (0.999 if corner & 2 else 0.001), k + (0.999 if corner & 1 else 0.001)
-        rows = _evaluate(linear, values, shape, i // cells, a, b, c)[1]
-        folded |= _dot(rows[0], _cross(rows[1], rows[2])) * handedness <= 0
-    out[i, j, k] = folded
+        place = np.float32(corner >> 2), np.float32(corner >> 1 & 1), np.float32(corner & 1)
+        rows = _sum(top, slopes(u, place)), _sum(middle, slopes(v, place)), _sum(bottom, slopes(w, place))
+        least = min(least, scale * _dot(rows[0], _cross(rows[1], rows[2])))
+    out[n] = least

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernatomy.compute.compiler import inlined
 from kernatomy.compute.launch import Loop
-from kernatomy.compute.loops.interpolation import Shape, clamped, corners, locate, slopes, trilinear
+from kernatomy.compute.loops.interpolation import clamped, corners, lerp, locate, slopes, split, trilinear
 
 Axes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -97,24 +97,10 @@ def _store(pushes: np.ndarray, n: int, axis: int, m: tuple[Any, ...]) -> None:
     pushes[n, 6, axis], pushes[n, 7, axis] = c6, m[7]
 
 
-@Loop
-def compare_cell(
-    _i: int,
-    _j: int,
-    n: int,
-    targets: np.ndarray,
-    around: np.ndarray,
-    starts: np.ndarray,
-    places: np.ndarray,
-    fixed: np.ndarray,
-    moving: np.ndarray,
-    shape: Shape,
-    softness: np.float32,
-    landings: tuple[np.ndarray, np.ndarray],
-    losses: np.ndarray,
-    pushes: np.ndarray,
-) -> None:
+@inlined
+def _compare(n: int, cells: Any, images: Any, penalty: Any, parameter: Any, outputs: Any) -> None:
     """The loss of cell n's samples, and its gradient in `targets`, the moving indices of the cell's corners."""
+    (targets, around, starts, places), (fixed, moving, shape), (landings, losses, pushes) = cells, images, outputs
     begin, end = np.uint64(starts[n]), np.uint64(starts[n + 1])
     xs, ys = _at_corners(targets, 0, around, n), _at_corners(targets, 1, around, n)
     zs = _at_corners(targets, 2, around, n)
@@ -133,8 +119,8 @@ def compare_cell(
         a, b, c = shares[0, sample], shares[1, sample], shares[2, sample]
         inner = clamped((a, b, c))
         values = corners(moving, shape, firsts[sample])
-        penalty, pull = charbonnier(trilinear(values, inner) - fixed[sample], softness)
-        loss += penalty
+        cost, pull = penalty(fixed[sample], trilinear(values, inner), parameter)
+        loss += cost
         slope = slopes(values, inner)
         # Beyond its edge the image is constant.
         on_x = _add(on_x, pull * slope[0] if a == inner[0] else zero, place)
@@ -144,6 +130,33 @@ def compare_cell(
     _store(pushes, n, 0, on_x)
     _store(pushes, n, 1, on_y)
     _store(pushes, n, 2, on_z)
+
+
+@inlined
+def _of_difference(fixed: Any, moving: Any, softness: Any) -> tuple[Any, Any]:
+    return charbonnier(moving - fixed, softness)
+
+
+@inlined
+def _of_table(fixed: Any, moving: Any, table: np.ndarray) -> tuple[Any, Any]:
+    """Interpolate a square table over two values from 0 to 1, and give its slope in the second."""
+    bins = table.shape[0]
+    scale = np.float32(bins - 1)
+    (i, a), (j, b) = split(fixed * scale, bins), split(moving * scale, bins)
+    row, column, one = np.uint64(i), np.uint64(j), np.uint64(1)
+    low = lerp(table[row, column], table[row + one, column], a)
+    high = lerp(table[row, column + one], table[row + one, column + one], a)
+    return lerp(low, high, b), (high - low) * scale
+
+
+@Loop
+def compare_differences(_i: int, _j: int, n: int, cells: Any, images: Any, softness: np.float32, outputs: Any) -> None:
+    _compare(n, cells, images, _of_difference, softness, outputs)
+
+
+@Loop
+def compare_by_table(_i: int, _j: int, n: int, cells: Any, images: Any, table: np.ndarray, outputs: Any) -> None:
+    _compare(n, cells, images, _of_table, table, outputs)
 
 
 @Loop

@@ -53,14 +53,22 @@ class Cycle:
         """The map from each point of the reference to its mean position over the cycle."""
         grid, motions = self.reference.grid, [self.transforms[k].transform for k in self._sound]
         lattice, regions = grid.with_spacing(grid.spacing * max(1, (grid.size / _MOST_NODES) ** (1 / grid.ndim))), None
-        if motions and isinstance(motions[0], Piecewise):
-            lattice, regions = motions[0].deformation.lattice, motions[0].deformation.regions
+        if pieces := [motion.deformation for motion in motions if isinstance(motion, Piecewise)]:
+            regions = max((piece.regions for piece in pieces), key=lambda found: found.count)
+            lattice = max(
+                [pieces[0].lattice if pieces[0].lattice.size > 1 else lattice, *(p.lattice for p in pieces)],
+                key=lambda found: found.size,
+            )
         regions = regions or Partition.whole(grid.ndim)
         share, identity = 1 / (1 + len(motions)), np.eye(grid.ndim + 1)
         fields = np.zeros((regions.count, grid.ndim, *lattice.shape), np.float32)
         for motion in motions:
             for region, field in enumerate(fields):
-                piece = motion.deformation.piece(region) if isinstance(motion, Piecewise) else motion
+                piece = (
+                    motion.deformation.piece(min(region, motion.deformation.regions.count - 1))
+                    if isinstance(motion, Piecewise)
+                    else motion
+                )
                 field += share * np.moveaxis(piece.moved(lattice).vectors, -1, 0)
         return Registered(Deformation(identity, lattice, fields, regions), grid, grid)
 
@@ -104,6 +112,7 @@ class Cycle:
         grid = self.reference.grid
         middle = grid.to_world((0.15 + 0.7 * spread(2000, grid.ndim)) * grid.shape - 0.5)
         paths = self.trajectories(middle)
+        paths -= paths.mean(1, keepdims=True)  # a shift of the whole patient is no breath
         apart = np.linalg.norm(paths[:, None] - paths, axis=-1).mean(-1)
         ends = divmod(int(np.nanargmax(apart)), len(paths))
 

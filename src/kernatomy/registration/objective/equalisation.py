@@ -31,30 +31,41 @@ class EqualisedPair(Pair):
     coarse: Pair
     coarse_from: float
 
-    @classmethod
-    def of(cls, pair: Pair, unit: float) -> EqualisedPair:
-        fine = replace(pair.loss, features=pair.loss.fine or pair.loss.features)
-        fixed, moving = _equalised([pair.fixed, pair.moving])
-        return cls(pair.fixed, pair.moving, fine, coarse=Pair(fixed, moving, pair.loss), coarse_from=_COARSE * unit)
+    def swapped(self) -> Pair:
+        fine = Pair.swapped(self)
+        return replace(self, fixed=fine.fixed, moving=fine.moving, _views=fine._views, coarse=self.coarse.swapped())
 
     def promised(self, spacing: float, promise: Promise) -> list[Callable[[], View]]:
         return Pair.promised(self.coarse if spacing >= self.coarse_from else self, spacing, promise)
 
 
-def _equalised(scans: list[Scan]) -> list[Scan]:
-    """The scans through one rising curve, steep at the values that much tissue has and flat between tissues."""
-    low, high = _RANGE
-    density = smooth(np.sum([np.histogram(_tissue_values(scan), _BINS, _RANGE)[0] for scan in scans], 0), [_BLUR])
+def at_each_scale(pair: Pair, unit: float) -> Pair:
+    """The pair with its loss's own features for the coarse and the fine levels, if it has such."""
+    if not pair.loss.fine:
+        return pair
+    (fixed, moving), fine = _equalised([pair.fixed, pair.moving]), replace(pair.loss, features=pair.loss.fine)
+    return EqualisedPair(
+        pair.fixed, pair.moving, fine, coarse=Pair(fixed, moving, pair.loss), coarse_from=_COARSE * unit
+    )
+
+
+def flattening(samples: list[np.ndarray]) -> np.ndarray:
+    """A curve that rises from 0 to 1, steeply at the values that much tissue has and slowly between tissues."""
+    density = smooth(np.sum([np.histogram(values, _BINS, _RANGE)[0] for values in samples], 0), [_BLUR])
     slopes = (density + 1e-3 * density.max() + 1e-9) ** _FLATTENING
-    curve = np.concatenate([[0], slopes.cumsum() / slopes.sum()]).astype(np.float32)
+    return np.concatenate([[0], slopes.cumsum() / slopes.sum()]).astype(np.float32)
 
-    def through(scan: Scan) -> Scan:
-        xp, values = namespace(scan.image.data), scan.image.data.ravel()
-        out, rate = xp.empty(values.shape, np.float32), np.float32(_BINS / (high - low))
-        look_up(values.shape, values, np.float32(low), rate, xp.asarray(curve), out, cost=0.2)
-        return replace(scan, image=replace(scan.image, data=out.reshape(scan.image.grid.shape)), _octaves={})
 
-    return thread_map(through, scans)
+def through(curve: np.ndarray, values: np.ndarray) -> np.ndarray:
+    xp, (low, high) = namespace(values), _RANGE
+    out, rate = xp.empty(values.size, np.float32), np.float32(_BINS / (high - low))
+    look_up(out.shape, values.ravel(), np.float32(low), rate, xp.asarray(curve), out, cost=0.2)
+    return out.reshape(values.shape)
+
+
+def _equalised(scans: list[Scan]) -> list[Scan]:
+    curve = flattening([_tissue_values(scan) for scan in scans])
+    return thread_map(lambda scan: scan.with_values(through(curve, scan.image.data)), scans)
 
 
 def _tissue_values(scan: Scan) -> np.ndarray:

@@ -1,22 +1,51 @@
-"""What a loss is: features of each image, and a pointwise penalty on their difference."""
+"""What a loss is: features of each image, and a pointwise penalty on the two."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from kernatomy.compute.device import namespace
-from kernatomy.compute.loops.matching import charbonnier
+from kernatomy.compute.launch import Loop
+from kernatomy.compute.loops import matching
 
 Extractor = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From an image's values, and the voxels a sample along each axis, to its features (channels, *shape)."""
 
 
+class Penalty(Protocol):
+    """The cost of a fixed and a moving feature at one sample, for arrays and as a compiled loop."""
+
+    @property
+    def loop(self) -> Loop: ...
+
+    @property
+    def parameter(self) -> Any: ...
+
+    def __call__(self, fixed: np.ndarray, moving: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Charbonnier:
+    """A difference d costs d² up to `scale`, and grows linearly beyond it."""
+
+    scale: float
+    loop = matching.compare_differences
+
+    @property
+    def parameter(self) -> np.float32:
+        return np.float32(self.scale**-2)
+
+    def __call__(self, fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
+        return matching.charbonnier(moving - fixed, self.parameter)[0]
+
+
 @dataclass(frozen=True)
 class Loss:
-    """A difference d of features costs `weight · d²` up to `scale`, and grows linearly beyond it."""
+    """`weight` times a penalty on the features: Charbonnier's with this `scale`, unless one is `learnt`."""
 
     features: Extractor
     scale: float
@@ -29,9 +58,7 @@ class Loss:
     fine: Extractor | None = None  # for the fine levels; `features` then see a flattened histogram at the coarse ones
     composed: Extractor | None = None  # for composed steps
     planar: Loss | None = None  # what stands in for this loss in 2-D
-
-    def of(self, difference: np.ndarray) -> np.ndarray:
-        return self.weight * charbonnier(difference, np.float32(self.scale**-2))[0]
+    learnt: Callable[[np.ndarray, np.ndarray], Penalty] | None = None  # from the features as they now lie on each other
 
 
 def raw(values: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 from kernatomy.compute.device import namespace
+from kernatomy.compute.slicing import thinned
 from kernatomy.compute.threads import later, thread_map
 from kernatomy.errors import InputError
 from kernatomy.geometry.cloud import Cloud
@@ -17,7 +18,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.rescale import rescale, shrink
 from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.objective.image_term import ImageTerm
-from kernatomy.registration.objective.loss import Loss
+from kernatomy.registration.objective.loss import Charbonnier, Loss, Penalty
 from kernatomy.registration.objective.samples import UNUSED, Samples
 from kernatomy.registration.prepare.scans import Scan
 
@@ -42,6 +43,10 @@ class Pair:
     loss: Loss
     _views: dict[float, list[Callable[[], View]]] = field(default_factory=dict)
 
+    def swapped(self) -> Pair:
+        """With the roles of the scans exchanged. It shares the features that have been made."""
+        return Pair(self.moving, self.fixed, self.loss, {key: views[::-1] for key, views in self._views.items()})
+
     def grid(self, spacing: float) -> Grid:
         """Points over the fixed scan this far apart, or as far as its voxels along an axis where those are coarser."""
         return _grid(self.fixed, spacing)
@@ -55,17 +60,12 @@ class Pair:
         self.promised(spacing, later)
 
     def promised(self, spacing: float, promise: Promise) -> list[Callable[[], View]]:
-        """The views, each made once, at the time that the first `promise` for this spacing chooses."""
+        """The feature images at this spacing, cached. `promise` says when the first request makes them."""
         scans = self.fixed, self.moving
         spacing = max(spacing, min(scan.image.grid.spacing.min() for scan in scans))
         if spacing not in self._views:
             self._views[spacing] = [promise(partial(_view, scan, self.loss, spacing)) for scan in scans]
         return self._views[spacing]
-
-    def lattice(self, spacing: float) -> Grid:
-        """Centres this far apart, with the fixed scan's axes, that enclose it."""
-        grid = self.fixed.image.grid
-        return grid.centred(np.ceil(grid.extent / spacing - 1e-3) + 1, np.full(grid.ndim, spacing))
 
     def usable(self, grid: Grid, motion: Deformation) -> np.ndarray:
         """Which points of a grid with the fixed scan's axes lie on its subject, and map to valid moving voxels."""
@@ -90,10 +90,31 @@ class Pair:
         xp, centres = namespace(fixed.features), samples.centres
         matrix = xp.asarray(motion.matrix[:-1], np.float32)
         start = matrix[:, :-1] @ centres.points() + matrix[:, -1:]
-        start += centres.pack(rescale(motion.fields, motion.lattice, lattice))
-        return ImageTerm(
-            samples, fixed.features, moving.features, moving.grid, start, self.loss.scale, self.loss.weight
-        )
+        start += centres.pack(rescale(xp.asarray(motion.fields), motion.lattice, lattice))
+        penalty = self.penalty(spacing, motion)
+        return ImageTerm(samples, fixed.features, moving.features, moving.grid, start, penalty, self.loss.weight)
+
+    def penalty(self, spacing: float, motion: Deformation) -> Penalty:
+        if not self.loss.learnt:
+            return Charbonnier(self.loss.scale)
+        return self.loss.learnt(*self.paired(spacing, motion))
+
+    def paired(self, spacing: float, motion: Deformation) -> tuple[np.ndarray, np.ndarray]:
+        """The features (channels, samples) that `motion` lays on each other, at an even part of the usable samples."""
+        fixed, moving = self.views(spacing)
+        few, xp = thinned(fixed.grid.shape), namespace(fixed.features)
+        motion.advance(cloud := Cloud.of_grid(fixed.grid[few], xp))
+        use = self.usable(fixed.grid[few], motion)
+        return fixed.features[:, *few][:, use], cloud.read_channels(moving.features, moving.grid)[:, use]
+
+    def gain(self, spacing: float, motion: Deformation) -> float:
+        """How far the loss is below that of samples paired by chance, summed. Unlike a mean, it rewards overlap."""
+        fixed, moving = self.paired(spacing, motion)
+        if not fixed.size:
+            return 0.0
+        penalty, count = self.penalty(spacing, motion), fixed.shape[1]
+        shuffled = moving[:, namespace(moving).asarray(np.random.default_rng(0).permutation(count))]
+        return float((penalty(fixed, shuffled) - penalty(fixed, moving)).sum()) / count**0.5
 
 
 def _view(scan: Scan, loss: Loss, spacing: float) -> View:

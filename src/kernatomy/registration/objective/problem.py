@@ -37,6 +37,11 @@ class LevelProblem:
     zero: np.ndarray
 
     @property
+    def sample_spacing(self) -> float:
+        """The geometric mean over the axes, in millimetres."""
+        return self.grid.voxel_volume ** (1 / self.grid.ndim)
+
+    @property
     def centres(self) -> Centres:
         return self.image_term.samples.centres
 

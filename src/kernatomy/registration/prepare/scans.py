@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from kernatomy.compute.device import namespace
+from kernatomy.compute.device import namespace, to_host
 from kernatomy.compute.separable import smooth
 from kernatomy.compute.slicing import bounding_box, thinned
 from kernatomy.compute.threads import thread_map
@@ -22,6 +22,7 @@ from kernatomy.registration.prepare.padding import without_padding
 
 _SURVEY_VOXELS = 96  # along the longest side of the copy in which the subject is found
 _CONTRAST = 0.06  # of the range of values: what stands out from the background by less is not the subject
+_AIR, _TISSUE = -900, -400  # Hounsfield units
 _OUTLIER = 20.0  # windows: values further out are clipped, so that one hot voxel cannot swamp its surroundings
 
 
@@ -34,6 +35,7 @@ class Scan:
     body: Image  # coarse: 1 on the subject, cavities included, and 0 on the background
     valid: Image | None  # 0 where a mask, padding or a value that is not finite rules a voxel out
     whole: Grid  # what was scanned: before cropping, but without slabs of padding
+    padded: bool = False  # whether `valid` is what was scanned, and no mask
     _octaves: dict[int, Image] = field(default_factory=dict)
 
     @property
@@ -53,6 +55,27 @@ class Scan:
         """Read with a fill of 0, this is over a half just where the scan has values that count."""
         box = self.whole.centred(np.ones(self.whole.ndim), self.whole.extent)
         return self.valid or Image(namespace(self.image.data).ones(box.shape, np.float32), box)
+
+    def lattice(self, spacing: float) -> Grid:
+        """Control points this far apart, with the scan's axes, that enclose it."""
+        grid = self.image.grid
+        return grid.centred(np.ceil(grid.extent / spacing - 1e-3) + 1, np.full(grid.ndim, spacing))
+
+    def around(self, points: np.ndarray, margin: float) -> Scan:
+        """The part of the scan within a margin of the points' box."""
+        grid, index = self.image.grid, self.image.grid.to_index(points)
+        low = np.clip(index.min(0) - margin / grid.spacing, 0, np.maximum(np.array(grid.shape) - 2, 0)).astype(int)
+        high = np.maximum(index.max(0) + margin / grid.spacing + 2, low + 2).astype(int)
+        part = self.image[tuple(map(slice, low, high))]
+        return replace(self, image=replace(part, data=namespace(part.data).ascontiguousarray(part.data)), _octaves={})
+
+    def with_values(self, values: np.ndarray) -> Scan:
+        return replace(self, image=replace(self.image, data=values), _octaves={})
+
+    def covered(self, grid: Grid) -> np.ndarray:
+        """Which points of a grid with the scan's axes lie on its subject, and on voxels that count; on the host."""
+        inside = rescale(self.body.data, self.body.grid, grid) > 0.5
+        return to_host(inside & (shrink(self.valid.data, self.valid.grid, grid) > 0.5) if self.valid else inside)
 
     def shrunk(self, grid: Grid) -> np.ndarray:
         """The values on a grid with the same axes, from the smallest halved copy that is still twice as fine."""
@@ -94,7 +117,7 @@ def prepare(image: Image, mask: Image | None = None, window: tuple[float, float]
             rough = part.grid.with_spacing(np.maximum(survey.spacing / 1.5, part.grid.spacing))
             weights = Image(rescale(weights.data, part.grid, rough, rough.spacing / 4), rough)
     outline = Image(xp.asarray(body, np.float32), survey)
-    return Scan(Image(values, part.grid, image.name), window, outline, weights, image.grid)
+    return Scan(Image(values, part.grid, image.name), window, outline, weights, image.grid, bool(weights and not mask))
 
 
 def _chosen(mask: Image, image: Image, known: np.ndarray | None) -> np.ndarray:
@@ -130,6 +153,8 @@ def _find_body(
     if known is not None:
         contrast[~known[every]] = 0
     marked = abs(shrink(contrast, few.grid, survey)) > _CONTRAST
+    if outside < _AIR and span[1] > 0:  # a CT, in Hounsfield units
+        marked &= _near_patient(shrink(np.nan_to_num(few.data) > _TISSUE, few.grid, survey), marked)
     votes = np.zeros(survey.shape, np.uint8)
     for axis, index in enumerate(np.indices(survey.shape, np.int16, sparse=True)):
         first = np.where(marked, index, index.size).min(axis, keepdims=True)
@@ -138,6 +163,13 @@ def _find_body(
     if valid is not None and not (body & (shrink(valid[every], few.grid, survey) > 0.5)).any():
         body[:] = False
     return body if body.any() else ~body
+
+
+def _near_patient(tissue: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """What lies in or beside thick tissue. A couch, a mask's shell and tubes are thin, and do not move with it."""
+    thick = smooth(tissue, [1.0] * tissue.ndim) > 0.7
+    near = smooth(thick, [1.5] * tissue.ndim) > 0.03
+    return near if (near & marked).sum() > marked.sum() / 3 else marked
 
 
 def _rim_value(values: np.ndarray, known: np.ndarray) -> float:

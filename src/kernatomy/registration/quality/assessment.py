@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from kernatomy.compute.threads import later
-from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.geometry.inverse import invert
 from kernatomy.geometry.spread import spread_in
-from kernatomy.geometry.transform import Transform, determinant
+from kernatomy.geometry.transform import Registered, determinant
 from kernatomy.records import plain
+from kernatomy.registration.guides import Guides
 from kernatomy.registration.prepare.scans import Scan
 from kernatomy.registration.quality.agreement import agreement, subject
 from kernatomy.registration.quality.coverage import gap_and_overlap, region_count
-from kernatomy.registration.quality.figures import Figures, Lengths, RoundTrip, Tiling, VolumeRatios
+from kernatomy.registration.quality.figures import Figures, Guidance, Lengths, RoundTrip, Tiling, VolumeRatios
 from kernatomy.registration.quality.labels import label_scores
 from kernatomy.registration.quality.landmarks import LandmarkPair, landmark_errors
+from kernatomy.registration.quality.rigid_shift import RigidShift, beyond_rigid
+from kernatomy.registration.quality.uncertainty import Uncertainty
 from kernatomy.registration.quality.verdict import Check, Verdict, judge, worst
 
 _POINTS = 30_000  # at which volumes are counted
-_ROUND_TRIPS = 3000
+_SAME_POINT = 1e-2  # millimetres
 
 
 @dataclass(frozen=True)
@@ -61,24 +63,58 @@ class Quality:
         return [check.reason for kind in ("failed", "doubtful") for check in self.checks if check.verdict == kind]
 
 
-def assess(transform: Transform, fixed: Scan, moving: Scan, grids: tuple[Grid, Grid], scoring: Scoring) -> Quality:
-    """`grids` are those of the two images as they were given."""
+def assess(
+    transform: Registered, fixed: Scan, moving: Scan, uncertainty: Uncertainty | None, guides: Guides, scoring: Scoring
+) -> Quality:
     agreed, body = later(partial(agreement, fixed, moving, transform)), subject(fixed)
     points, volume = spread_in(body, _POINTS), float(body.data.sum() * body.grid.voxel_volume)
-    few, marks = points[:: _POINTS // _ROUND_TRIPS], scoring.landmarks
-    lengths = np.linalg.norm(transform(few) - few, axis=1)
+    landed, marks = transform(points), _unguided(scoring.landmarks, guides)
+    gapped, doubled = gap_and_overlap(transform, body, _POINTS)
+    labels = label_scores(transform, *scoring.labels, transform.fixed) if scoring.labels else None
     figures = Figures(
-        voxel=float(max(grid.spacing.max() for grid in grids)),
+        voxel=float(max(*transform.fixed.spacing, *transform.moving.spacing)),
+        size=fixed.size,
         body_volume=volume,
-        displacement=Lengths(float(np.nanmean(lengths)), float(np.nanmax(lengths))),
+        rigid=RigidShift.of(points, landed),
+        displacement=Lengths.of(np.linalg.norm(landed - points, axis=1)),
+        deformation=Lengths.of(beyond_rigid(points, landed)),
         jacobian=_volume_ratios(determinant(transform.jacobian(points)), volume),
-        sliding=Tiling(region_count(transform), *gap_and_overlap(transform, body, _POINTS)),
-        inverse=_round_trip(transform, few),
-        landmarks=landmark_errors(transform, marks).statistics(marks.outside(*grids)) if marks else None,
-        labels=label_scores(transform, *scoring.labels, grids[0]) if scoring.labels else None,
+        sliding=Tiling(region_count(transform), gapped, doubled),
+        guides=_guidance(transform, guides, scoring.landmarks, marks),
+        landmarks=landmark_errors(transform, marks).statistics(marks.outside(transform.fixed, transform.moving))
+        if marks
+        else None,
+        labels=labels and [replace(score, guided=str(score.label) in (guides.structures or ())) for score in labels],
         agreement=agreed(),
     )
+    if uncertainty:
+        seen = uncertainty.seen if uncertainty.seen.any() else ~uncertainty.seen
+        figures = replace(
+            figures,
+            inverse=replace(RoundTrip.of(uncertainty.round_trip[seen]), flagged_share=gapped + doubled),
+            radius=Lengths.of(uncertainty.radius.data[seen]),
+            mirror=None if uncertainty.mirror is None else "xyz"[uncertainty.mirror],
+        )
     return Quality(figures, judge(figures))
+
+
+def _unguided(marks: LandmarkPair | None, guides: Guides) -> LandmarkPair | None:
+    """The scoring landmarks that are not guides too."""
+    if not (marks and guides.landmarks):
+        return marks
+    kept = np.all([np.linalg.norm(marks.fixed - guide, axis=1) > _SAME_POINT for guide in guides.landmarks[0]], 0)
+    groups = tuple(itertools.compress(marks.groups, kept))
+    return LandmarkPair(np.asarray(marks.fixed)[kept], np.asarray(marks.moving)[kept], groups) if kept.any() else None
+
+
+def _guidance(
+    transform: Registered, guides: Guides, given: LandmarkPair | None, kept: LandmarkPair | None
+) -> Guidance | None:
+    if not (guides.landmarks or guides.structures or guides.rigid):
+        return None
+    errors = landmark_errors(transform, LandmarkPair(*guides.landmarks)).statistics() if guides.landmarks else None
+    left_out = (len(given.fixed) if given else 0) - (len(kept.fixed) if kept else 0)
+    return Guidance(errors, list(guides.structures or ()), bool(guides.rigid), left_out)
 
 
 def _volume_ratios(ratios: np.ndarray, volume: float) -> VolumeRatios:
@@ -86,10 +122,3 @@ def _volume_ratios(ratios: np.ndarray, volume: float) -> VolumeRatios:
     lowest, low, median, high, highest = np.percentile(ratios, [0, 1, 50, 99, 100]).tolist()
     deviation, folded = float(np.log(np.clip(ratios / max(median, 1e-6), 0.05, 20)).std()), float(np.mean(ratios <= 0))
     return VolumeRatios(lowest, low, median, high, highest, deviation, folded, folded * volume)
-
-
-def _round_trip(transform: Transform, points: np.ndarray) -> RoundTrip:
-    misses = np.linalg.norm(invert(transform)(transform(points)) - points, axis=1)
-    known = misses[np.isfinite(misses)]
-    high, highest = np.percentile(known, [99, 100]).tolist() if known.size else (0.0, 0.0)
-    return RoundTrip(float(known.sum() / max(known.size, 1)), high, highest, 1 - known.size / len(points))

@@ -1,16 +1,30 @@
 """The figures by which a registration is judged. Lengths are millimetres, and each share runs from 0 to 1."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from kernatomy.registration.quality.agreement import Agreement
 from kernatomy.registration.quality.labels import LabelScore
 from kernatomy.registration.quality.landmarks import LandmarkSummary
+from kernatomy.registration.quality.rigid_shift import RigidShift
 
 
 @dataclass(frozen=True)
 class Lengths:
+    """Of distances at points spread over the body. The true maximum can lie between the points."""
+
     mean: float
+    median: float
+    percentile_75: float
+    percentile_99: float
     maximum: float
+
+    @classmethod
+    def of(cls, distances: np.ndarray) -> Self:
+        known = distances[np.isfinite(distances)] if np.isfinite(distances).any() else np.zeros(1)
+        return cls(float(known.mean()), *np.percentile(known, [50, 75, 99, 100]).tolist())
 
 
 @dataclass(frozen=True)
@@ -37,11 +51,20 @@ class Tiling:
 
 
 @dataclass(frozen=True)
-class RoundTrip:
-    mean: float
-    percentile_99: float
-    maximum: float
-    flagged_share: float
+class RoundTrip(Lengths):
+    """There and back through an independent backward registration. `flagged_share` has no single inverse."""
+
+    flagged_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """What steered the registration. `left_out` counts the scoring landmarks that were guides too, and do not score."""
+
+    landmarks: LandmarkSummary | None
+    structures: list[str]
+    kept_rigid: bool
+    left_out: int
 
 
 @dataclass(frozen=True)
@@ -49,11 +72,17 @@ class Figures:
     """docs/checking.md explains each."""
 
     voxel: float
+    size: float
     agreement: Agreement
     body_volume: float
+    rigid: RigidShift
     displacement: Lengths
+    deformation: Lengths
     jacobian: VolumeRatios
     sliding: Tiling
-    inverse: RoundTrip
+    inverse: RoundTrip | None = None
+    radius: Lengths | None = None
+    mirror: str | None = None
+    guides: Guidance | None = None
     landmarks: LandmarkSummary | None = None
     labels: list[LabelScore] | None = None

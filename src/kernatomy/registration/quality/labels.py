@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,34 +29,40 @@ class LabelScore:
     mean_distance: float | None
     hausdorff_95: float | None
     hausdorff: float | None
+    only_in: str | None = None  # "fixed" or "moving", for a label that the other map lacks
+    guided: bool = False  # whether it steered the registration, and so says nothing of its accuracy
+
+
+def labels_in(image: Image) -> np.ndarray:
+    """Those other than 0."""
+    flat = image.data.ravel("K")
+    values = np.unique(np.append(flat[:-1][flat[1:] != flat[:-1]], flat[-1]))  # one of each run is enough
+    whole = (np.isfinite(values) & (values == np.rint(values))).all()
+    if len(values) > MAX_LABELS or not whole or image.data.ndim != image.grid.ndim:
+        raise InputError(f"{image.name} is not a label map, which has up to {MAX_LABELS} whole numbers")
+    return values[values != 0].astype(np.int64)
 
 
 def shared_labels(fixed: Image, moving: Image) -> np.ndarray:
-    """The labels other than 0 that both maps hold."""
-    found = []
-    for image in (fixed, moving):
-        flat = image.data.ravel("K")
-        values = np.unique(np.append(flat[:-1][flat[1:] != flat[:-1]], flat[-1]))  # one of each run is enough
-        if len(values) > MAX_LABELS or not (np.isfinite(values) & (values == np.rint(values))).all():
-            raise InputError(f"{image.name} is not a label map, which has up to {MAX_LABELS} whole numbers")
-        found.append(values[values != 0].astype(np.int64))
-    if not (shared := np.intersect1d(*found)).size:
+    if not (shared := np.intersect1d(labels_in(fixed), labels_in(moving))).size:
         raise InputError(f"{fixed.name} and {moving.name} have no label in common")
     return shared
 
 
 def label_scores(transform: Transform, fixed: Image, moving: Image, grid: Grid) -> list[LabelScore]:
-    """Score each label that both maps hold, on the fixed image's grid."""
-    labels = shared_labels(fixed, moving)
+    """Score each label of either map, on the fixed image's grid."""
+    ours, theirs = labels_in(fixed), labels_in(moving)
+    labels = np.union1d(ours, theirs)
     target, before, after = (
         resample(image, how, grid, labels=True).reversed()
         for image, how in ((fixed, None), (moving, None), (moving, transform))
     )
     dice = (_dice(target.data, other.data, labels) for other in (before, after))
     surfaces = (_surfaces(image, labels) for image in (target, after))
+    only_in = ["moving" if label not in ours else "fixed" if label not in theirs else None for label in labels]
     return [
-        LabelScore(int(label), float(first), float(last), *_distances(ours, theirs))
-        for label, first, last, ours, theirs in zip(labels, *dice, *surfaces, strict=True)
+        LabelScore(int(label), float(first), float(last), *_distances(wanted, found), side)
+        for label, first, last, wanted, found, side in zip(labels, *dice, *surfaces, only_in, strict=True)
     ]
 
 
@@ -82,15 +87,15 @@ def _surfaces(image: Image, labels: np.ndarray) -> list[np.ndarray]:
     return [points[owners == label] for label in labels]
 
 
-def _distances(first: np.ndarray, second: np.ndarray) -> Sequence[float | None]:
+def _distances(first: np.ndarray, second: np.ndarray) -> tuple[float | None, float | None, float | None]:
     from scipy.spatial import KDTree
 
     if not (len(first) and len(second)):
-        return [None] * 3
+        return None, None, None
     both = np.concatenate(
         [
             KDTree(to, compact_nodes=False, balanced_tree=False).query(start, workers=thread_count())[0]
             for start, to in ((first, second), (second, first))
         ]
     )
-    return [float(both.mean()), *np.percentile(both, [95, 100]).tolist()]
+    return float(both.mean()), float(np.percentile(both, 95)), float(both.max())

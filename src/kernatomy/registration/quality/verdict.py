@@ -1,11 +1,13 @@
 """Set a registration's figures against limits: those of AAPM TG-132 (Brock et al., 2017), and our own."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
 from kernatomy.registration.quality.figures import Figures
+from kernatomy.registration.quality.labels import LabelScore
 
 Verdict = Literal["ok", "doubtful", "failed"]
 VERDICTS: tuple[Verdict, ...] = ("ok", "doubtful", "failed")
@@ -16,7 +18,8 @@ _OVERLAP = 0.5, 0.3
 _DISTORTION = 0.65, 0.9
 _FOLDED = 0.005, 0.05
 _UNTILED = 0.04, 0.15
-_DICE = 0.8
+_DICE, _WORST_DICE = 0.8, 0.6
+_RADIUS, _USELESS = 6.5, 5.0  # millimetres, and the multiple of that from which the result has failed
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 def judge(figures: Figures) -> list[Check]:
     """The checks of `Quality.figures`."""
     agreement, jacobian, sliding, voxel = figures.agreement, figures.jacobian, figures.sliding, figures.voxel
-    within_voxel = voxel, float("inf")
+    within_voxel = voxel, math.inf
     checks = [
         _check(
             ("agreement", "Agreement of the images", "{:.2f}", "kernatomy"),
@@ -64,26 +67,45 @@ def judge(figures: Figures) -> list[Check]:
             ("folded", "Folded volume", "{:.2%}", "TG-132 asks for none"),
             jacobian.folded_share,
             _FOLDED,
-            "The motion folds in {} of the body; the preset smooth cannot fold.",
+            "The motion folds in {} of the body.",
         ),
         _check(
             ("untiled", "Gapped or doubly covered volume", "{:.2%}", "kernatomy"),
             sliding.gapped_share + sliding.doubled_share,
             _UNTILED,
-            "The motion leaves {} of the body in gaps or covered twice; the preset smooth cannot tear.",
-        ),
-        _check(
-            ("consistency", "Inverse consistency, 99th percentile", "{:.2f} mm", "TG-132: the largest voxel side"),
-            figures.inverse.percentile_99,
-            within_voxel,
-            "Points that are mapped there and back miss their start by up to {}.",
+            "The motion leaves {} of the body in gaps or covered twice; --no-sliding avoids that.",
         ),
     ]
+    if figures.radius and figures.inverse:
+        # Millimetres suit a human subject. A mouse or a slide gets limits in proportion.
+        usable = max(min(max(_RADIUS, figures.size / 80), figures.size / 15), 1.1 * voxel)
+        checks += [
+            _check(
+                ("radius", "Error radius, upper quartile", "{:.1f} mm", "kernatomy"),
+                figures.radius.percentile_75,
+                (usable, _USELESS * usable),
+                "In a quarter of the body the motion may be off by {} or more; guide it where the radius is largest.",
+            ),
+            _check(
+                ("consistency", "Inverse consistency, median", "{:.2f} mm", "TG-132, widened for a coarse way back"),
+                figures.inverse.median,
+                (max(voxel, 0.6 * usable), math.inf),
+                "A registration in the other direction disagrees by {} or more in half of the body.",
+            ),
+        ]
+    if figures.mirror:
+        reason = (
+            f"The moving scan fits clearly better as a mirror image in {figures.mirror}, so one of the two headers has "
+            "that axis reversed; correct it, and register again."
+        )
+        checks.insert(
+            0, Check("mirror", "Mirror image", 1, f"in {figures.mirror}", "none", "kernatomy", "failed", reason)
+        )
     if (landmarks := figures.landmarks) and landmarks.before and landmarks.after:
         unimproved = max(3 * voxel, landmarks.before.mean / 2)
         checks.append(
             _check(
-                ("landmarks", "Mean landmark error", "{:.2f} mm", "TG-132: the largest voxel side"),
+                ("landmarks", "Mean landmark error (TRE)", "{:.2f} mm", "TG-132: the largest voxel side"),
                 landmarks.after.mean,
                 (voxel, unimproved),
                 "The landmarks are {} apart on average, which is more than a voxel.",
@@ -98,25 +120,41 @@ def judge(figures: Figures) -> list[Check]:
                     "The landmarks of one group are {} apart on average, which is more than a voxel.",
                 )
             )
-    if labels := figures.labels:
-        worsened = min(_DICE, fmean(label.dice_before for label in labels)) / 2
+    return checks + _label_checks([score for score in figures.labels or () if not score.guided], voxel)
+
+
+def _label_checks(scores: list[LabelScore], voxel: float) -> list[Check]:
+    checks, labels = [], [score for score in scores if not score.only_in]
+    if lone := [f"{score.label} ({score.only_in})" for score in scores if score.only_in]:
+        reason = f"Only one of the two maps holds these labels, so they are not scored: {', '.join(lone[:12])}."
+        title = "Labels that one map lacks"
+        checks.append(Check("lone_labels", title, len(lone), str(len(lone)), "none", "kernatomy", "doubtful", reason))
+    if not labels:
+        return checks
+    poorest = min(labels, key=lambda score: score.dice)
+    checks += [
+        _check(
+            ("dice", "Mean Dice coefficient", "{:.2f}", "TG-132: 0.8 to 0.9"),
+            fmean(score.dice for score in labels),
+            (_DICE, min(_DICE, fmean(score.dice_before for score in labels)) / 2),
+            "The labels overlap with a mean Dice coefficient of only {}.",
+        ),
+        _check(
+            ("worst_label", "Dice coefficient, worst label", "{:.2f}", "kernatomy"),
+            poorest.dice,
+            (_WORST_DICE, -math.inf),
+            f"Label {poorest.label} overlaps with a Dice coefficient of only {{}}.",
+        ),
+    ]
+    if distances := [score.mean_distance for score in labels if score.mean_distance is not None]:
         checks.append(
             _check(
-                ("dice", "Mean Dice coefficient", "{:.2f}", "TG-132: 0.8 to 0.9"),
-                fmean(label.dice for label in labels),
-                (_DICE, worsened),
-                "The labels overlap with a mean Dice coefficient of only {}.",
+                ("surface", "Mean surface distance (MDA)", "{:.2f} mm", "TG-132: the largest voxel side"),
+                fmean(distances),
+                (voxel, math.inf),
+                "The labels' surfaces are {} apart on average, which is more than a voxel.",
             )
         )
-        if distances := [label.mean_distance for label in labels if label.mean_distance is not None]:
-            checks.append(
-                _check(
-                    ("surface", "Mean surface distance", "{:.2f} mm", "TG-132: the largest voxel side"),
-                    fmean(distances),
-                    within_voxel,
-                    "The labels' surfaces are {} apart on average, which is more than a voxel.",
-                )
-            )
     return checks
 
 

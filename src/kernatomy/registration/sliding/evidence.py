@@ -1,19 +1,16 @@
 """Redraw the regions: each voxel goes to the region whose motion explains it, and its like, best."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
 from kernatomy.compute.threads import later, thread_map
-from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
-from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.objective.pair import Pair
+from kernatomy.registration.objective.residuals import Residuals
 from kernatomy.registration.sliding.averaging import EdgeAwareAverage
 from kernatomy.registration.sliding.scores import margins, partition, specks
 
@@ -24,27 +21,6 @@ _SMOOTHING = 2.5  # of its boundary
 
 _PULL = 0.01  # the loss that a voxel must save to leave its region
 _CERTAIN = 0.03  # a saving beyond which more makes no difference
-
-
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    """How well a motion explains the samples on `grid`, of which those in `use` count."""
-
-    grid: Grid
-    losses: np.ndarray  # (regions, *shape): under each region's motion, and NaN where that leaves the moving scan
-    use: np.ndarray
-
-
-def residuals(pair: Pair, motion: Deformation, spacing: float) -> Residuals:
-    fixed, moving = pair.views(spacing)
-    xp = namespace(fixed.features)
-    losses = xp.zeros((len(motion.fields), *fixed.grid.shape), np.float32)
-    for region, total in enumerate(losses):
-        cloud = Cloud.of_grid(fixed.grid, xp)
-        motion.piece(region).advance(cloud)
-        for own, other in zip(fixed.features, moving.features, strict=True):
-            total += pair.loss.of(cloud.read_linear(Image(other, moving.grid), np.nan) - own)
-    return Residuals(fixed.grid, losses, pair.usable(fixed.grid, motion))
 
 
 def region_scores(pair: Pair, motion: Deformation, fit: Residuals, unit: float) -> tuple[Grid, np.ndarray]:

@@ -5,7 +5,7 @@ import numpy as np
 from kernatomy.compute.device import namespace
 from kernatomy.compute.separable import smooth
 from kernatomy.geometry.partition import Partition
-from kernatomy.registration.sliding.evidence import Residuals
+from kernatomy.registration.objective.residuals import Residuals
 from kernatomy.registration.sliding.scores import partition, pieces
 
 _REACH = 8.0  # of the mean loss, in units of the subject's size

@@ -13,31 +13,31 @@ from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.levels import SizedLevel
 from kernatomy.registration.objective.pair import Pair
-from kernatomy.registration.sliding.evidence import Residuals, redraw, region_scores, residuals
+from kernatomy.registration.objective.residuals import Residuals, residuals
+from kernatomy.registration.sliding.evidence import redraw, region_scores
 from kernatomy.registration.sliding.islands import island_seeds
 from kernatomy.registration.sliding.merging import merge_groups
-from kernatomy.registration.sliding.seeds import seed_regions
+from kernatomy.registration.sliding.seeds import region_starts, seed_regions
 from kernatomy.registration.solve.level import LevelSolver
 
-# Lengths, in units of the subject's size.
-_COARSE = 3.5  # levels with samples at least this far apart find the regions
 
-
-def solve_sliding(pair: Pair, steps: list[SizedLevel], start: KernelTransform, solver: LevelSolver) -> KernelTransform:
-    """Solve all levels, with the regions that the images call for: one, if nothing slides."""
-    count = max(1, sum(step.level.spacing >= _COARSE for step in steps))
-    coarse, fine, unit = steps[:count], steps[count:], steps[0].unit
-    journal = solver.journal
-    journal.expect(len(steps) + 2 * count)
+def solve_sliding(
+    pair: Pair,
+    coarse: list[SizedLevel],
+    fine: list[SizedLevel],
+    whole: KernelTransform,
+    solver: LevelSolver,
+) -> KernelTransform | None:
+    """Finish `whole`, the smooth motion after the coarse levels, with sliding regions. None if there are none."""
+    journal, unit = solver.journal, coarse[0].unit
+    journal.expect(2 * len(coarse) + len(fine))
 
     def solve(motion: KernelTransform, chosen: list[SizedLevel], stage: str) -> KernelTransform:
         return solver.solve(pair, chosen, motion, stage)
 
     def afresh(regions: Partition) -> KernelTransform:
-        # Whatever a region has learnt from the wrong side of its boundary would linger.
-        return KernelTransform(start.matrix, (), regions)
+        return KernelTransform.of(region_starts(pair, whole.deformation, regions, coarse[0]))
 
-    whole = solve(start, coarse, "smooth motion")
     smooth, trials = later(partial(residuals, pair, whole.deformation, coarse[-1].spacing)), []
     if seeds := seed_regions(pair, whole.deformation, unit):
         trials.append((solve(afresh(seeds), coarse, "finding regions"), journal.traces[-1].objective[-1], coarse))
@@ -49,8 +49,7 @@ def solve_sliding(pair: Pair, steps: list[SizedLevel], start: KernelTransform, s
         best, _, coarse = min(trials, key=lambda trial: trial[1])
         regions = _earned(pair, smooth(), best.deformation, coarse[-1])
     if not regions:
-        journal.expect(len(fine))
-        return solve(whole, fine, "motion")
+        return None
     journal.expect(len(coarse + fine))
     motion = solve(afresh(regions), coarse + fine[:1], "motion")
     if len(fine) > 1:
@@ -67,6 +66,8 @@ def _earned(pair: Pair, smooth: Residuals, torn: Deformation, step: SizedLevel) 
     target, scores = region_scores(pair, torn, fit, step.unit)
     xp, labels = namespace(scores), rescale(scores, target, fit.grid).argmax(0)
     torn_loss, fields = xp.take_along_axis(fit.losses, labels[None], 0)[0], rescale(torn.fields, torn.lattice, fit.grid)
+    back = xp.asarray(np.linalg.inv(torn.matrix[:-1, :-1]), np.float32)  # slip is judged along the fixed scan's axes
+    fields = (back @ fields.reshape(*fields.shape[:2], -1)).reshape(fields.shape)
     groups = merge_groups(fields, Image(labels, fit.grid), fit.use, smooth.losses[0], torn_loss, step.unit)
     if len(groups) < 2:
         return None

@@ -11,6 +11,7 @@ from kernatomy.compute.separable import smooth
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
 from kernatomy.geometry.transform import Deformation
+from kernatomy.registration.levels import SizedLevel
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.sliding.averaging import EdgeAwareAverage
 from kernatomy.registration.sliding.scores import partition, pieces
@@ -19,6 +20,7 @@ from kernatomy.registration.sliding.scores import partition, pieces
 _SPACING = 5.0
 _LOCAL = 30.0  # the reach of the local mean
 _REACH = 20.0  # of the edge-aware average
+_DEPTH = 12.0  # from which a point is in the core of its region
 
 _CORE = 0.5  # of the mean lead or lag
 _WEAKEST = 0.12  # of the strongest seed
@@ -54,3 +56,26 @@ def seed_regions(pair: Pair, motion: Deformation, unit: float) -> Partition | No
         nearness = smooth(core, reach / 2) + 1e-2 * smooth(core, 3 * reach) + 1e-12
         scores.append(xp.log(nearness) / 4 + xp.clip(side, -1, 1))
     return partition(grid, xp.stack(scores))
+
+
+def region_starts(pair: Pair, motion: Deformation, regions: Partition, first: SizedLevel) -> Deformation:
+    """For each region, the smooth motion of its core, averaged so widely that the level `first` can correct it.
+
+    Near a boundary the smooth motion has learnt from the wrong side, and that would linger.
+    """
+    grid, lattice, xp = (
+        pair.grid(2 * _SPACING * first.unit),
+        pair.fixed.lattice(first.centres),
+        namespace(motion.fields),
+    )
+    labels, use = regions.on(grid).data, pair.usable(grid, motion)
+    field = rescale(motion.fields[0], motion.lattice, grid)
+    field, fields = xp.concatenate([field, xp.ones_like(field[:1])]), []
+    for region in range(regions.count):
+        core = smooth(labels == region, _DEPTH * first.unit / grid.spacing) ** 6 * (use & (labels == region))
+        weighted = field * core
+        sums = rescale(weighted, grid, lattice, 3 * first.spacing)
+        everywhere = weighted.sum(tuple(range(1, field.ndim)), keepdims=True) + 1e-9
+        sums += 1e-3 * everywhere / everywhere[-1]
+        fields.append(sums[:-1] / sums[-1])
+    return Deformation(motion.matrix, lattice, xp.stack(fields), regions)

@@ -15,7 +15,7 @@ from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
-from kernatomy.geometry.transform import Affine, Chain, Deformation, determinant
+from kernatomy.geometry.transform import Chain, Deformation, Transform, determinant
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.levels import SizedLevel
 from kernatomy.registration.objective.loss import gradients
@@ -28,10 +28,10 @@ _STRAINED = 5.0  # tissue whose volume has changed by this factor is left to fol
 _REST = 1.0  # samples: the deviation of the Gaussian that spreads that rule
 
 
-def solve_composed(pair: Pair, steps: list[SizedLevel], matrix: np.ndarray, solver: LevelSolver) -> Chain:
-    """A point passes through the finest step first, and through `matrix` last."""
-    ndim = len(matrix) - 1
-    chain, still = Chain((Affine(matrix),)), KernelTransform(np.eye(ndim + 1), (), Partition.whole(ndim))
+def solve_composed(pair: Pair, steps: list[SizedLevel], start: Transform, solver: LevelSolver) -> Chain:
+    """A point passes through the finest step first, and through `start` last."""
+    ndim = start.ndim
+    chain, still = Chain((start,)), KernelTransform(np.eye(ndim + 1), (), Partition.whole(ndim))
     loss = replace(pair.loss, features=pair.loss.composed or pair.loss.features)
     for step in steps:
         warped = Pair(pair.fixed, _warped(pair, chain, step.spacing), loss)

@@ -32,6 +32,7 @@ class Trace:
     centres: int
     objective: list[float]
     seconds: float
+    coherence: float = 0.0  # of the forces at the start, at a level that is judged: see `ImageTerm.coherence`
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Journal:
 def descend(problem: LevelProblem, terms: Sequence[Term]) -> Solution:
     """L-BFGS on the image term, the further terms and the RKHS penalty."""
     step, term, grid, total = problem.step, problem.image_term, problem.grid, with_terms(problem, terms)
-    at_zero, spacing = term(problem.zero), float(grid.spacing.min())
+    at_zero, spacing = term.at_zero, float(grid.spacing.min())
     # The noisier the pair, the more the prior counts, as it would in a posterior.
     noise = float(at_zero[0]) / len(term.samples.voxels) / problem.pair.loss.usual
     noise *= min(1.0, (step.spacing or spacing) ** grid.ndim / grid.voxel_volume) ** _THICKNESS
@@ -87,15 +88,16 @@ class LevelSolver:
 
     def _solve_one(self, pair: Pair, step: SizedLevel, motion: KernelTransform, stage: str) -> KernelTransform:
         started, xp = time.perf_counter(), namespace(pair.fixed.image.data)
-        motion, lattice, kernel = motion.using(xp), pair.lattice(step.centres), step.kernel
+        motion, lattice, kernel = motion.using(xp), pair.fixed.lattice(step.centres), step.kernel
         if motion.regions.count > 1 and not kernel.split().regions:
             kernel = RegionKernel(kernel, motion.regions)
         term, grid = pair.image_term(step.spacing, lattice, motion.deformation), pair.grid(step.spacing)
         centres, count, split = term.samples.centres, len(term.samples.voxels), kernel.split()
         zero = xp.zeros((lattice.ndim, centres.count), np.float32)
         problem = LevelProblem(pair, step, motion.deformation, grid, term, centres.operator(kernel), zero)
+        coherence = term.coherence(problem.operator) if step.judged else 0.0
         solution = self.optimiser(problem, self.terms)
         motion = motion.plus(Expansion(lattice, split.own, split.shared, centres.unpack(solution.coefficients)))
         objective, seconds = [value / count for value in solution.history], time.perf_counter() - started
-        self.journal.add(Trace(stage, float(grid.spacing.min()), count, centres.count, objective, seconds))
+        self.journal.add(Trace(stage, float(grid.spacing.min()), count, centres.count, objective, seconds, coherence))
         return motion

@@ -1,6 +1,7 @@
 """Size the settings' levels for one subject."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kernatomy.errors import InputError
 from kernatomy.geometry.grid import Grid
@@ -20,6 +21,8 @@ def schedule(
 
     One kernel is the last level's, which the others stretch.
     """
+    if not settings.levels:
+        return []
     unit = settings.unit(subject)
     kernels = [parse_kernel(level.kernel).stretched(unit) for level in settings.levels]
     if isinstance(kernel, Kernel):
@@ -31,4 +34,5 @@ def schedule(
     if weights is not None:
         kernels = [Nonstationary(own, weights) for own in kernels]
     steps = [SizedLevel(level, unit, own) for level, own in zip(settings.levels, kernels, strict=True)]
+    steps[-1] = replace(steps[-1], judged=settings.adapt)
     return [step for step in steps if step.level.spacing <= loss_named(settings.loss).coarsest] or steps

@@ -46,7 +46,7 @@ def sparsify(motion: KernelTransform, pair: Pair, steps: list[SizedLevel], toler
         return (to_axes @ (want - have).reshape(*want.shape[:2], -1)).reshape(want.shape)
 
     for step in [step for step in steps[:-1] if step.level.slack] + steps[-1:]:
-        lattice, kernel = pair.lattice(step.centres), step.kernel.split().within
+        lattice, kernel = pair.fixed.lattice(step.centres), step.kernel.split().within
         if not kernel.stationary:  # the step needs a solve in Fourier space
             kernel = parse_kernel(step.level.kernel).stretched(step.unit)
         centres = Samples.sort(owners, motion.regions.count, lattice).centres

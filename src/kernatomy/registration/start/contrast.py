@@ -1,43 +1,37 @@
-"""Tell whether two scans have the same contrast, and prepare them for the loss that does not need it."""
+"""Choose the loss by how the contrasts of two scans relate, and prepare them for it."""
 
 import numpy as np
 
 from kernatomy.compute.device import namespace
-from kernatomy.compute.separable import smooth
 from kernatomy.geometry.cloud import EDGE, Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
-from kernatomy.geometry.transform import Affine
-from kernatomy.registration.objective.loss import gradients
+from kernatomy.geometry.rotations import nearest_rotation
+from kernatomy.geometry.transform import Deformation
 from kernatomy.registration.prepare.scans import Scan
-from kernatomy.registration.start.edges import Sketches, covered
+from kernatomy.registration.start.search import Search
 
-_FLOOR = 0.01  # of the range of values, per sample: gentler slopes are no edges
+_ALIKE = 1.1  # one contrast gives 1.2 or more, even between two people, and different ones give 1 or less
+_CERTAIN = np.arctanh(0.97)  # beyond this correlation the ratio of the two says little
 _PARALLEL = np.cos(np.radians(3))
 
 
-def opposed_share(sketches: Sketches, matrix: np.ndarray) -> float:
-    """Of the edges that `matrix` lays on each other, the share that rise in one scan and fall in the other.
-
-    An edge counts with the fourth power of the local correlation of the gradients. Where motion is left, that is
-    small, whatever its sign. `matrix` maps the smaller subject to the larger.
-    """
-    small, large = sketches.values
-    cloud, grid = Affine(matrix).moved(small.grid), small.grid
-    ours, theirs = (gradients(v, grid.spacing.min() / grid.spacing) for v in (small.data, cloud.read_linear(large)))
-    products = np.stack([(a * b).sum(0) for a, b in ((ours, theirs), (ours, ours), (theirs, theirs))])
-    cross, *energies = smooth(products, [1.0] * grid.ndim)
-    seen = Image(covered(sketches.pair.moving, large.grid).astype(np.float32), large.grid)
-    weights = (cross * cross / ((energies[0] + _FLOOR**2) * (energies[1] + _FLOOR**2))) ** 2
-    weights *= covered(sketches.pair.fixed, grid) & (cloud.read_linear(seen, 0) > 0.5)
-    return float(weights[cross < 0].sum() / (weights.sum() or 1))
+def same_contrast(search: Search, motion: Deformation) -> bool:
+    """Whether the intensities that `motion` lays on each other agree better than the directions of the edges do."""
+    fixed, moving = search.at(1, intensity=True)
+    theirs = moving.laid(motion, motion.matrix[:-1, :-1], fixed.grid) * fixed.body
+    ours = fixed.channels * theirs[-1]
+    directions, intensity = (
+        np.arctanh(0.9999 * np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) + 1e-9))
+        for a, b in ((ours[:5], theirs[:5]), (ours[6], theirs[6]))
+    )
+    return bool(intensity > min(_ALIKE * directions, _CERTAIN))
 
 
 def turned(scan: Scan, axes: np.ndarray) -> Scan:
     """The scan on a grid whose axes run along the columns of `axes`, unless its own nearly do."""
     grid, xp = scan.image.grid, namespace(scan.image.data)
-    left, _, right = np.linalg.svd(axes)
-    axes = left @ right
+    axes = nearest_rotation(axes)
     cosines = axes.T @ grid.direction
     if cosines.diagonal().min() > _PARALLEL:
         return scan

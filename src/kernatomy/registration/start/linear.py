@@ -2,16 +2,20 @@
 
 import numpy as np
 
+from kernatomy.compute.device import namespace, to_host
 from kernatomy.errors import InputError
-from kernatomy.geometry.transform import Affine
+from kernatomy.geometry.boxes import corners
+from kernatomy.geometry.rotations import about, nearest_rotation, rotation_generators
+from kernatomy.geometry.transform import Affine, Deformation
 from kernatomy.optimize.lbfgs import lbfgs
 from kernatomy.registration.objective.pair import Pair
 
 _ITERATIONS = 15
 _TOLERANCE = 3e-4  # of the loss per sample
+_MOST_SAMPLES = 1_000_000
 
 
-def refine(pair: Pair, matrix: np.ndarray, spacing: float, model: str) -> np.ndarray:
+def refine(pair: Pair, matrix: np.ndarray, spacing: float, model: str, tolerance: float = _TOLERANCE) -> np.ndarray:
     """The nearest minimum of the loss at this sample spacing, among "rigid" or "affine" matrices."""
     grid, ndim = pair.fixed.image.grid, len(matrix) - 1
     lattice = grid.centred(np.full(ndim, 2), grid.extent)
@@ -19,39 +23,50 @@ def refine(pair: Pair, matrix: np.ndarray, spacing: float, model: str) -> np.nda
         term = pair.image_term(spacing, lattice, Affine(matrix).deformation)
     except InputError:  # nothing overlaps, so nothing pulls
         return matrix
-    corners = lattice.points().reshape(-1, ndim).T - grid.centre[:, None]
-    mapped = matrix[:-1, :-1] @ corners
+    nodes = lattice.points().reshape(-1, ndim).T - grid.centre[:, None]
+    mapped = matrix[:-1, :-1] @ nodes
     changes = rotation_generators(ndim) if model == "rigid" else np.eye(ndim**2).reshape(-1, ndim, ndim)
     modes = np.concatenate([changes @ mapped, np.eye(ndim)[:, :, None] * np.ones(2**ndim)])
-    basis = np.linalg.qr(np.linalg.solve(lattice.direction, modes).reshape(len(modes), -1).T)[0].astype(np.float32)
+    basis = np.linalg.qr(np.linalg.solve(lattice.direction, modes).reshape(len(modes), -1).T)[0]
+    xp = namespace(pair.fixed.image.data)
+    basis = xp.asarray(basis, np.float32)
     solution = lbfgs(
         term,
         lambda force: basis @ (force.ravel() @ basis),  # as a kernel, the projection onto the model's motions
-        np.zeros(corners.shape, np.float32),
+        xp.zeros(nodes.shape, np.float32),
         ridge=0,
         iterations=_ITERATIONS,
         step=spacing / 2,
-        tolerance=_TOLERANCE * len(term.samples.voxels),
+        tolerance=tolerance * len(term.samples.voxels),
         memory=6,
     )
-    mapped += lattice.direction @ solution.values
-    linear = np.linalg.lstsq(corners.T, mapped.T)[0].T
+    mapped += lattice.direction @ to_host(solution.values)
+    linear = np.linalg.lstsq(nodes.T, mapped.T)[0].T
     if model == "rigid":
-        left, _, right = np.linalg.svd(mapped @ corners.T)
-        linear = left @ right
+        linear = nearest_rotation(mapped @ nodes.T)
     if not 0.2 < np.linalg.det(linear) < 5:
         return matrix
     return about(linear, grid.centre, matrix[:-1] @ np.append(grid.centre, 1) + mapped.mean(1))
 
 
-def rotation_generators(ndim: int) -> np.ndarray:
-    """The skew matrices (planes, d, d) of which every small rotation is a sum."""
-    axes = np.eye(ndim)
-    return np.array([np.outer(a, b) - np.outer(b, a) for n, a in enumerate(axes) for b in axes[:n]])
-
-
-def about(linear: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The homogeneous matrix with this linear part that takes `source` to `target`."""
-    matrix = np.eye(len(linear) + 1)
-    matrix[:-1, :-1], matrix[:-1, -1] = linear, target - linear @ source
+def polished(pair: Pair, matrix: np.ndarray, model: str) -> np.ndarray:
+    """`refine` at ever finer spacings, down to the voxels or to a million samples, until the matrix is still."""
+    grid = pair.fixed.counted
+    finest, walls = max(grid.spacing.min(), grid.spacing_for(_MOST_SAMPLES)), corners(grid)
+    for spacing in (2 * finest, *[finest] * 4):
+        before, matrix = matrix, refine(pair, matrix, spacing, model, tolerance=0.01 * _TOLERANCE)
+        if spacing == finest and abs(Affine(matrix)(walls) - Affine(before)(walls)).max() < 0.03 * finest:
+            break
     return matrix
+
+
+def fitted(motion: Deformation, weights: np.ndarray, model: str) -> np.ndarray:
+    """The rigid or affine matrix nearest to `motion`, by least squares with these weights on its lattice."""
+    points, w = motion.lattice.points().reshape(-1, motion.ndim), weights.reshape(-1, 1) + 1e-9
+    landed, linear = motion(points), motion.matrix[:-1, :-1]
+    source, target = ((part * w).sum(0) / w.sum() for part in (points, landed))
+    spread, cross = ((part.T * w.T) @ (points - source) for part in (points - source, landed - target))
+    prior = 1e-3 * np.trace(spread)  # a flat stack of slices says nothing of its thin axis
+    if model == "affine":
+        return about((cross + prior * linear) @ np.linalg.inv(spread + prior * np.eye(motion.ndim)), source, target)
+    return about(nearest_rotation(cross + prior * linear), source, target)

@@ -3,7 +3,7 @@
 from html import escape
 
 from kernatomy.compute.threads import use_threads
-from kernatomy.registration.register import Registration
+from kernatomy.registration.result import Registration
 from kernatomy.report.registration.planes import planes
 
 

@@ -15,7 +15,7 @@ from kernatomy.geometry.cloud import Cloud
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.registration.quality.agreement import on_host
-from kernatomy.registration.register import Registration
+from kernatomy.registration.result import Registration
 from kernatomy.report.page import data_uri
 
 _PIXELS = {2: 720, 3: 380}  # along the longest side

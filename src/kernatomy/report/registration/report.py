@@ -6,7 +6,7 @@ import numpy as np
 
 from kernatomy.compute.threads import use_threads
 from kernatomy.registration.quality.assessment import Quality
-from kernatomy.registration.register import Registration
+from kernatomy.registration.result import Registration
 from kernatomy.report.page import write_page
 from kernatomy.report.registration.planes import planes
 

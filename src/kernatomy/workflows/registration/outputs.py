@@ -17,7 +17,7 @@ from kernatomy.io.transforms.fields import write_field
 from kernatomy.io.transforms.saved import write_transform
 from kernatomy.io.transforms.transformix import transformix_parameters
 from kernatomy.registration.quality.assessment import Quality
-from kernatomy.registration.register import Registration
+from kernatomy.registration.result import Registration
 from kernatomy.workflows.choices import FILES
 from kernatomy.workflows.provenance import sha256
 from kernatomy.workflows.registration.run_file import RunFile
@@ -29,16 +29,17 @@ def file_names(names: Iterable[str]) -> list[str]:
 
 def write_outputs(
     result: Registration,
-    assess: Callable[[], Quality],
+    judge: Callable[[], tuple[Registration, Quality]],
     names: tuple[str, ...],
     folder: Path,
     home: Path,
     progress: Progress,
     headers: tuple[Any, ...] = (),
-) -> tuple[RunFile, Quality]:
+) -> tuple[RunFile, Registration, Quality]:
     """Write transform.npz and these outputs into a scratch folder that will become `home`, and describe the run.
 
-    `assess` runs while the first files are written. `headers` are the two DICOM scans, for the output "dicom".
+    `judge` gives the result with its verdict, and runs while the first files are written. `headers` are the two DICOM
+    scans, for the output "dicom".
     """
     seconds = {"register": result.seconds}
 
@@ -47,11 +48,17 @@ def write_outputs(
         seconds[name] = time.perf_counter() - started
         return value
 
-    quality = later(partial(timed, "check", assess))
-    for done, name in enumerate(("transform", *names)):
-        progress(f"writing {name}", done / (1 + len(names)))
-        timed(name, partial(_write, name, result, folder / FILES.get(name, "transform.npz"), home, quality, headers))
-    return RunFile.of(result, quality(), file_names(names), sha256(folder / "transform.npz"), seconds), quality()
+    def judged_and_saved() -> tuple[Registration, Quality]:
+        found = timed("check", judge)
+        timed("transform", partial(write_transform, found[0].transform, folder / "transform.npz"))
+        return found
+
+    verdict = later(judged_and_saved)
+    for done, name in enumerate(names):
+        progress(f"writing {name}", done / len(names))
+        timed(name, partial(_write, name, result, folder / FILES[name], home, lambda: verdict()[1], headers))
+    result, quality = verdict()
+    return RunFile.of(result, quality, file_names(names), sha256(folder / "transform.npz"), seconds), result, quality
 
 
 def _write(
@@ -59,8 +66,8 @@ def _write(
 ) -> None:
     transform, grid = result.transform, result.transform.fixed
     match name:
-        case "transform":
-            write_transform(transform, path)
+        case "uncertainty":
+            write_image(transform.radius_on(grid), path)
         case "field" | "slicer":
             write_field(transform, grid, path, slicer=name == "slicer", device=result.device)
         case "inverse":

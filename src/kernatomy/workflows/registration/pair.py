@@ -15,18 +15,19 @@ from kernatomy.errors import InputError
 from kernatomy.io.dicom.kinds import dicom_kind
 from kernatomy.io.files.atomic import refuse_overwrite, write_json
 from kernatomy.records import plain
-from kernatomy.registration.quality.assessment import Quality, assess
+from kernatomy.registration.quality.assessment import Quality
 from kernatomy.registration.quality.verdict import Verdict
-from kernatomy.registration.register import Registration, register
+from kernatomy.registration.register import judged, register
+from kernatomy.registration.result import Registration
 from kernatomy.workflows.choices import USUAL, chosen_outputs
 from kernatomy.workflows.inputs import ImageLike, PathLike, as_image, as_path, as_phases
 from kernatomy.workflows.provenance import versions
+from kernatomy.workflows.registration.images import STEERING, Landmarks, scoring_inputs, steering
 from kernatomy.workflows.registration.outputs import file_names, write_outputs
 from kernatomy.workflows.registration.recipe import Recipe
-from kernatomy.workflows.registration.register import STEERING, Landmarks, scoring_inputs, steering
 from kernatomy.workflows.registration.run_file import RunFile, hashed, replacing_run, still_true
 
-PAIRED = "landmarks", "labels"
+PAIRED = "landmarks", "labels", "guide_landmarks", "guide_labels"
 """The inputs that come as one for the fixed scan and one for the moving scan."""
 
 
@@ -59,6 +60,14 @@ class PairRun:
                 lines.append(
                     f"  {marks.outside} pairs have a point outside its image; check their units and axes (LPS)"
                 )
+        if figures.radius and self.verdict != "failed":
+            median, high = figures.radius.median, figures.radius.percentile_99
+            lines.append(f"Error radius: {median:.1f} mm in the median, and under {high:.1f} mm in 99% of the body")
+        if self.result.settings.model != "deformable":
+            lines.append(str(figures.rigid))
+        if (guides := figures.guides) and guides.landmarks and guides.landmarks.after:
+            count, gap = guides.landmarks.count, guides.landmarks.after.mean
+            lines.append(f"The {count} guide landmarks end {gap:.2f} mm apart; they do not score.")
         lines += [f"{check.title}: {check.shown}" for check in self.quality.checks if check.name == "dice"]
         shown = self.output / "report.html" if "report.html" in self.record.outputs else self.output
         return "\n".join([*lines, f"Done in {self.record.seconds['total']:.1f} s. See {shown}"])
@@ -81,6 +90,11 @@ class Job:
         for role, value in self.given.items():
             paired = role in PAIRED and isinstance(value, Sequence)
             roles |= {f"fixed_{role}": value[0], f"moving_{role}": value[1]} if paired else {role: value}
+        roles |= (
+            {"initial": initial / "transform.npz"}
+            if (initial := as_path(roles.get("initial"))) and initial.is_dir()
+            else {}
+        )
         paths = {role: as_path(value) for role, value in roles.items()} | {"weights": self.recipe.weights_file}
         return {role: path for role, path in paths.items() if path}
 
@@ -114,20 +128,21 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress) -> 
     started, inputs, given = time.perf_counter(), job.inputs, job.given
     if job.phases and not job.recipe.finds_weights:
         raise InputError("--phase serves --weights auto; `kernatomy series` registers several phases")
+    if "uncertainty" in job.write and not job.recipe.check:
+        raise InputError("--write uncertainty needs the check; leave out --no-check")
     refuse_overwrite([output / name for name in file_names(job.write)], [*inputs.values(), job.recipe.config])
     with use_threads(threads):
         progress("reading", 0)
         fixed, moving = thread_map(as_image, [given["fixed"], given["moving"]])
         scoring = scoring_inputs(fixed, moving, given.get("landmarks"), given.get("labels"), job.units)
         phases = [moving, *(phase for scan in job.phases for phase in as_phases(scan))]
-        maps = steering(fixed, moving, **{role: given.get(role) for role in STEERING})
+        maps = steering(fixed, moving, job.units, **{role: given.get(role) for role in STEERING})
         keywords, headers, hashes = job.recipe.keywords(maps, fixed, phases), _headers(job), hashed(inputs)
         reading = time.perf_counter() - started
         with replacing_run(output, inputs.values()) as folder:
             result = register(fixed, moving, progress=part_of(progress, 0.03, 0.85), **keywords)
-            scans, grids = (result.pair.fixed, result.pair.moving), (fixed.grid, moving.grid)
-            check = partial(assess, result.transform, *scans, grids, scoring)
-            run, quality = write_outputs(result, check, job.write, folder, output, part_of(progress, 0.85, 1), headers)
+            judge, writing = partial(judged, result, scoring), part_of(progress, 0.85, 1)
+            run, result, quality = write_outputs(result, judge, job.write, folder, output, writing, headers)
             run = replace(
                 run,
                 outputs=still_true(output, run),

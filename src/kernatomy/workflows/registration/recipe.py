@@ -22,6 +22,7 @@ class Asked:
     device: str
     weights: str | None
     units: str | None
+    check: bool
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Recipe:
     config: Path | None
     device: str
     weights: ImageLike  # or "auto", or None
+    check: bool
 
     @classmethod
     def of(
@@ -38,13 +40,14 @@ class Recipe:
         config: PathLike | None = None,
         device: str | None = None,
         weights: ImageLike = None,
+        check: bool = True,
         **changes: Any,
     ) -> Recipe:
         """`changes` replace the file's settings, which replace the preset's. None leaves a setting alone."""
         settings = Settings.preset(preset) if isinstance(preset, str) else preset
         settings = read_config(Path(config), settings) if config else settings
         given = {name: value for name, value in changes.items() if value is not None}
-        return cls(settings.changed(**given), as_path(config), device or "cpu", weights)
+        return cls(settings.changed(**given), as_path(config), device or "cpu", weights, check)
 
     @property
     def finds_weights(self) -> bool:
@@ -61,8 +64,8 @@ class Recipe:
             weights = automatic_weights(fixed, phases if len(phases) > 1 else (), solver=self.settings.solver)
         else:
             weights = None if self.weights is None else as_image(self.weights, like=fixed)
-        return {"settings": self.settings, "device": self.device, "weights": weights, **images}
+        return {"settings": self.settings, "device": self.device, "weights": weights, "check": self.check, **images}
 
     def asked(self, units: str | None) -> Asked:
         weights = None if self.weights is None else str(as_path(self.weights) or "an image in memory")
-        return Asked(self.settings, self.device, weights, units)
+        return Asked(self.settings, self.device, weights, units, self.check)

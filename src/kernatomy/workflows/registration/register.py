@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING, Any
 from kernatomy.compute.progress import Progress
 from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
-from kernatomy.geometry.image import Image
 from kernatomy.geometry.partition import Partition
+from kernatomy.geometry.transform import Registered
 from kernatomy.kernels.base import Kernel
 from kernatomy.registration import register as core
+from kernatomy.registration.guides import Guides
 from kernatomy.registration.objective.problem import Term
 from kernatomy.registration.prepare.scans import prepare
 from kernatomy.registration.quality import assessment
 from kernatomy.registration.quality.assessment import Quality
-from kernatomy.registration.quality.labels import shared_labels
-from kernatomy.registration.quality.landmarks import LandmarkPair
-from kernatomy.registration.register import Registration
+from kernatomy.registration.quality.uncertainty import estimate
+from kernatomy.registration.result import Registration
 from kernatomy.registration.settings import Settings
+from kernatomy.registration.start.search import Search, stored_turn
 from kernatomy.workflows.inputs import ImageLike, PathLike, TransformLike, as_image, as_list, as_phases, as_transform
+from kernatomy.workflows.registration.images import STEERING, Landmarks, scoring_inputs, steering
 from kernatomy.workflows.registration.recipe import Recipe
 
 if TYPE_CHECKING:
     from kernatomy.registration.cycle.cycle import Cycle
-
-Landmarks = LandmarkPair | tuple[PathLike, PathLike]
 
 
 def register(
@@ -40,7 +40,12 @@ def register(
     fixed_mask: ImageLike | None = None,
     moving_mask: ImageLike | None = None,
     weights: ImageLike | None = None,
-    initial: Registration | None = None,
+    box: Sequence[float] | None = None,
+    initial: TransformLike | None = None,
+    guide_landmarks: Landmarks | None = None,
+    guide_labels: tuple[ImageLike, ImageLike] | None = None,
+    keep_rigid: ImageLike | None = None,
+    check: bool = True,
     terms: Sequence[Term] = (),
     threads: int | None = None,
     device: str = "cpu",
@@ -52,23 +57,30 @@ def register(
     Each image is a path, an `Image`, a SimpleITK, nibabel or ANTsPy image, or an array.
 
     Args:
-        preset: "default", "fast", "smooth", "paper", or whole `Settings`. Further keywords change single settings.
+        preset: "default", "fast", "smooth", "rigid", "affine", "paper", or `Settings`. Other keywords change a setting.
         kernel: the finest level's kernel in millimetres, which coarser levels stretch; or one kernel a level.
         regions: a label map of the fixed image's sliding regions, in place of the automatic ones.
         fixed_mask, moving_mask: only voxels where these are positive are compared.
         weights: an image that makes the kernel wider where it is greater, or "auto" for one that stiffens bone in CT.
-        initial: a registration to continue from. Its regions are kept, and only the finer levels are solved.
+        box: two opposite corners, in LPS millimetres, in place of `fixed_mask`.
+        initial: any transform to continue from. With `guide_landmarks`, only their surroundings change.
+        guide_landmarks, guide_labels: points and structures that must land on each other, in each of the two scans.
+        keep_rigid: a mask of the fixed image, each part of which moves as a rigid body.
+        check: whether to register backwards too, for the error radius and the verdict that rests on it.
         terms: further terms of the objective.
         threads: the most to use; by default, one a core.
         device: "cpu", or "cuda" for an NVIDIA GPU. The transform comes back on the host.
         progress: called with the present stage and the fraction of the work done.
     """
-    recipe = Recipe.of(preset, device=device, weights=weights, **changes)
+    recipe = Recipe.of(preset, device=device, weights=weights, check=check, **changes)
     with use_threads(threads):
         fixed, moving = as_image(fixed), as_image(moving)
-        images = steering(fixed, moving, fixed_mask=fixed_mask, moving_mask=moving_mask, regions=regions)
-        keywords = recipe.keywords(images, fixed, [moving])
-        return core.register(fixed, moving, kernel=kernel, initial=initial, terms=terms, progress=progress, **keywords)
+        given = fixed_mask, moving_mask, regions, box, initial, guide_landmarks, guide_labels, keep_rigid
+        keywords = recipe.keywords(
+            steering(fixed, moving, None, **dict(zip(STEERING, given, strict=True))), fixed, [moving]
+        )
+        result = core.register(fixed, moving, kernel=kernel, terms=terms, progress=progress, **keywords)
+        return core.judged(result)[0] if check else result
 
 
 def register_series(
@@ -107,17 +119,16 @@ def assess(
     """
     with use_threads(None):
         if isinstance(result, Registration) and fixed is None and moving is None:
-            fixed, moving, scans = result.fixed, result.moving, (result.pair.fixed, result.pair.moving)
-        elif fixed is None or moving is None:
+            return core.judged(result, scoring_inputs(result.fixed, result.moving, landmarks, labels, units))[1]
+        if fixed is None or moving is None:
             raise InputError("a transform is assessed against its two images; give both fixed= and moving=")
-        else:
-            fixed, moving = as_image(fixed), as_image(moving)
-            scans = prepare(fixed), prepare(moving)
-        transform = as_transform(result)
+        transform, fixed, moving = as_transform(result), as_image(fixed), as_image(moving)
         if not transform.ndim == fixed.grid.ndim == moving.grid.ndim:
             raise InputError(f"the transform is {transform.ndim}-D, and {fixed.name} or {moving.name} is not")
-        scoring = scoring_inputs(fixed, moving, landmarks, labels, units)
-        return assessment.assess(transform, *scans, (fixed.grid, moving.grid), scoring)
+        scoring, scans = scoring_inputs(fixed, moving, landmarks, labels, units), (prepare(fixed), prepare(moving))
+        motion = transform.transform if isinstance(transform, Registered) else transform
+        uncertainty = estimate(motion, Search(*scans), stored_turn(fixed.grid, moving.grid), Guides())
+        return assessment.assess(Registered(motion, fixed.grid, moving.grid), *scans, uncertainty, Guides(), scoring)
 
 
 def write_report(result: Registration, quality: Quality, path: PathLike) -> None:
@@ -125,33 +136,3 @@ def write_report(result: Registration, quality: Quality, path: PathLike) -> None
     from kernatomy.report.registration import report
 
     report.write_report(result, quality, Path(path))
-
-
-STEERING = "fixed_mask", "moving_mask", "regions"
-"""The roles of the images that steer a registration."""
-
-
-def steering(fixed: Image, moving: Image, **given: Any) -> dict[str, Any]:
-    """Those of `STEERING` that are given, as images. An array lies on the grid of its scan."""
-    return {
-        role: image if isinstance(image, Partition) else as_image(image, like=moving if "moving" in role else fixed)
-        for role, image in given.items()
-        if image is not None
-    }
-
-
-def scoring_inputs(
-    fixed: Image, moving: Image, landmarks: Landmarks | None, labels: Sequence[ImageLike] | None, units: str | None
-) -> assessment.Scoring:
-    if landmarks is not None and not isinstance(landmarks, LandmarkPair):
-        from kernatomy.io.points.formats import read_landmark_pair
-
-        landmarks = read_landmark_pair(Path(landmarks[0]), Path(landmarks[1]), fixed.grid, moving.grid, units)
-    if labels is None:
-        return assessment.Scoring(landmarks)
-    maps = as_image(labels[0], like=fixed), as_image(labels[1], like=moving)
-    for image in maps:
-        if image.grid.ndim != fixed.grid.ndim:
-            raise InputError(f"{image.name} is {image.grid.ndim}-D, and the scans are not")
-    shared_labels(*maps)
-    return assessment.Scoring(landmarks, maps)

@@ -13,7 +13,7 @@ from kernatomy.io.files.atomic import atomic_folder
 from kernatomy.registration.quality.assessment import Quality
 from kernatomy.registration.quality.figures import Figures
 from kernatomy.registration.quality.verdict import Check, Verdict
-from kernatomy.registration.register import Registration
+from kernatomy.registration.result import Registration
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.solve.level import Trace
 from kernatomy.workflows.provenance import sha256

@@ -25,13 +25,13 @@ from kernatomy.registration.cycle.phases import register_phases
 from kernatomy.registration.quality.agreement import subject
 from kernatomy.registration.quality.assessment import Quality
 from kernatomy.registration.quality.verdict import Verdict
-from kernatomy.registration.register import Registration
+from kernatomy.registration.result import Registration
 from kernatomy.workflows.choices import chosen_outputs
 from kernatomy.workflows.inputs import ImageLike, PathLike, as_list, as_path, as_phases
 from kernatomy.workflows.provenance import versions
+from kernatomy.workflows.registration.images import steering
 from kernatomy.workflows.registration.outputs import file_names, write_outputs
 from kernatomy.workflows.registration.recipe import Asked, Recipe
-from kernatomy.workflows.registration.register import steering
 from kernatomy.workflows.registration.run_file import VERSION, HashedInput, hashed, replacing_run
 
 OUTPUTS = "trajectories.csv", "mid_position.nii.gz", "mid_position.npz", "ventilation.nii.gz", "run.json"
@@ -137,7 +137,9 @@ def run_series(
 
             def write_phase(k: int, result: Registration, quality: Quality) -> None:
                 folder = scratch / folders[k]
-                run, _ = write_outputs(result, lambda: quality, names, folder, output / folders[k], part_of(None))
+                run, *_ = write_outputs(
+                    result, lambda: (result, quality), names, folder, output / folders[k], part_of(None)
+                )
                 write_json(plain(replace(run, fixed=fixed.name, moving=phases[k].name)), folder / "run.json")
                 bodies.append(subject(result.pair.fixed))
 

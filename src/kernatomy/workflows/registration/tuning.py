@@ -22,8 +22,8 @@ from kernatomy.registration.quality.landmarks import LandmarkPair
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.tuning import Case, Trials, Tuning, candidates
 from kernatomy.workflows.inputs import PathLike, as_image
+from kernatomy.workflows.registration.images import STEERING, steering
 from kernatomy.workflows.registration.recipe import Recipe
-from kernatomy.workflows.registration.register import STEERING, steering
 
 _SETTINGS, _ERRORS = "tuned.toml", "errors.csv"
 _COLUMNS = *REQUIRED, "fixed_landmarks", "moving_landmarks"
@@ -41,7 +41,7 @@ def tune(
     def opened(case: Case) -> Case:
         fixed, moving, options = as_image(case.fixed), as_image(case.moving), dict(case.keywords)
         maps = steering(fixed, moving, **{role: options.pop(role, None) for role in STEERING})
-        recipe = Recipe.of(settings, None, options.pop("device", None), options.pop("weights", None))
+        recipe = Recipe.of(settings, None, options.pop("device", None), options.pop("weights", None), check=False)
         return replace(case, fixed=fixed, moving=moving, keywords=options | recipe.keywords(maps, fixed, [moving]))
 
     return core.tune(map(opened, cases), trials, settings, done)

@@ -32,6 +32,6 @@ def self_similarity(values: np.ndarray, steps: np.ndarray, patch: float = 0.45) 
     return tensor
 
 
-_SPATIAL = Loss(self_similarity, scale=0.3, weight=1.0, usual=0.08, coarsest=28, directional=True, sample_bytes=185)
+_SPATIAL = Loss(self_similarity, scale=0.3, weight=1.0, usual=0.012, coarsest=28, directional=True, sample_bytes=185)
 # A flat patch must be wider to hold as many samples, and its loss is lower.
 LOSS = replace(_SPATIAL, planar=replace(_SPATIAL, features=partial(self_similarity, patch=1.2), usual=0.03))

@@ -23,6 +23,7 @@ from kernatomy.geometry.rescale import rescale, shrink
 from kernatomy.geometry.transform import Deformation
 from kernatomy.kernels.centres import Centres
 from kernatomy.registration.objective.pair import Pair
+from kernatomy.registration.objective.points import spread_forces
 from kernatomy.registration.objective.problem import LevelProblem
 
 # Lengths, in units of the subject's size.
@@ -112,10 +113,9 @@ class ContactTerm:
         moved = xp.einsum("dnc,nc->nd", u.take(self._columns, 1), self._shares)
         separation = (self._gaps + (moved * self._normals).sum(1)) / self._slack
         penalty, slope = charbonnier(separation, np.float32(1))
-        pushes = self._normals.T * (self._weight / self._slack * slope / 2)
-        columns = self._columns.ravel()
-        force = [xp.bincount(columns, (push[:, None] * self._shares).ravel(), u.shape[1]) for push in pushes]
-        return self._weight / 2 * penalty.sum(dtype=float), xp.stack(force).astype(np.float32)
+        pushes = self._normals * (self._weight / self._slack * slope / 2)[:, None]
+        force = spread_forces(pushes, self._columns, self._shares, u.shape[1])
+        return self._weight / 2 * penalty.sum(dtype=float), force
 
 
 def _partners(
