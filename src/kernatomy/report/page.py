@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import kernatomy
 from kernatomy.io.files.atomic import atomic_path
+from kernatomy.report.compiled import template_cache
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,6 +33,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     """Fill a file of `report/templates` and write it."""
     environment = Environment(
         loader=PackageLoader("kernatomy.report"),
+        bytecode_cache=template_cache(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
