@@ -39,10 +39,11 @@ class Scoring:
 
 @dataclass(frozen=True, repr=False)
 class Quality:
-    """`checks` sets the main figures against their limits."""
+    """`checks` sets the main figures against their limits. `scoring` is what scored, less any guide landmarks."""
 
     measured: Figures
     checks: list[Check]
+    scoring: Scoring
 
     def __repr__(self) -> str:
         doubts = {check.name: check.shown for check in self.checks if check.verdict != "ok"}
@@ -95,7 +96,7 @@ def assess(
             radius=Lengths.of(uncertainty.radius.data[seen]),
             mirror=None if uncertainty.mirror is None else "xyz"[uncertainty.mirror],
         )
-    return Quality(figures, judge(figures))
+    return Quality(figures, judge(figures), replace(scoring, landmarks=marks))
 
 
 def _unguided(marks: LandmarkPair | None, guides: Guides) -> LandmarkPair | None:

@@ -87,4 +87,4 @@ def _write(
         case "report":
             from kernatomy.report.registration.report import write_report
 
-            write_report(result, quality(), path)
+            write_report(result, quality(), path, sha256(path.with_name("transform.npz")))  # saved with the verdict

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from kernatomy.compute.progress import Progress
@@ -11,6 +12,7 @@ from kernatomy.compute.threads import use_threads
 from kernatomy.errors import InputError
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Registered
+from kernatomy.io.transforms.saved import write_transform
 from kernatomy.kernels.base import Kernel
 from kernatomy.registration import register as core
 from kernatomy.registration.guides import Guides
@@ -23,6 +25,7 @@ from kernatomy.registration.result import Registration
 from kernatomy.registration.settings import Settings
 from kernatomy.registration.start.search import Search, stored_turn
 from kernatomy.workflows.inputs import ImageLike, PathLike, TransformLike, as_image, as_list, as_phases, as_transform
+from kernatomy.workflows.provenance import sha256
 from kernatomy.workflows.registration.images import STEERING, Landmarks, scoring_inputs, steering
 from kernatomy.workflows.registration.recipe import Recipe
 
@@ -135,4 +138,6 @@ def write_report(result: Registration, quality: Quality, path: PathLike) -> None
     """Write one HTML file that needs no other. It holds slices of both scans, so treat it as patient data."""
     from kernatomy.report.registration import report
 
-    report.write_report(result, quality, Path(path))
+    with TemporaryDirectory() as folder:  # the report names the run by the hash of its saved transform
+        write_transform(result.transform, saved := Path(folder, "transform.npz"))
+        report.write_report(result, quality, Path(path), sha256(saved))
