@@ -1,5 +1,4 @@
 import hashlib
-import io
 import re
 import subprocess
 from dataclasses import replace
@@ -15,8 +14,8 @@ from kernatomy.report.registration import volumes
 from kernatomy.report.registration.outlines import level_set
 from kernatomy.report.registration.sections import Section
 from kernatomy.report.registration.volumes import Volumes
+from tests.report.reading import HOSTILE, cells, numbers, pixels, read, readout, visit, written
 
-HOSTILE = "</script><script>alert(1)</script>"
 PHANTOM, FLAT = ka.Phantom((40, 30, 32)), ka.Phantom((60, 48))
 SPOT = np.array([103.5, -58.5, 74.375])  # a voxel's centre to the left, to the front and up
 
@@ -47,38 +46,6 @@ def report(result, marks, tmp_path_factory):
     quality = ka.assess(result, landmarks=marks, labels=(with_spot(0), with_spot(0.5)))
     ka.write_report(result, quality, path := tmp_path_factory.mktemp("report") / "report.html")
     return path, quality
-
-
-def visit(page, path):
-    page.goto(path.as_uri())
-    assert page.wait_for_selector("#viewer[data-state]", state="attached").get_attribute("data-state") == "ready"
-
-
-def read(page, path):
-    """Without WebGL, whose start takes most of a test's time."""
-    page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
-    page.goto(path.as_uri())
-
-
-def written(folder, result, **scoring):
-    ka.write_report(result, ka.assess(result, **scoring), folder / "report.html")
-    return folder / "report.html"
-
-
-def pixels(page, selector):
-    return np.asarray(PIL.Image.open(io.BytesIO(page.locator(selector).screenshot())).convert("RGB"), int)
-
-
-def readout(page, name):
-    return page.locator(f"output[name={name}]").text_content()
-
-
-def numbers(text):
-    return np.array(re.findall(r"[-+]?\d+\.?\d*", text), float)
-
-
-def cells(page, selector):
-    return [row.locator("td").all_inner_texts() for row in page.locator(f"{selector} tbody tr").all()]
 
 
 def moved_by(result, transform):
@@ -162,6 +129,11 @@ def test_the_viewer_reaches_every_slice_and_compares_the_scans(page, result, rep
         before, after = (np.ptp(picture[: len(picture) * 4 // 5], axis=-1) > 40 for picture in pictures)
         assert after.mean() < 0.6 * before.mean()  # above where the motion leaves the moving scan
     assert len({picture.tobytes() for picture in seen.values()}) == 6
+
+
+def test_a_file_name_need_not_be_unicode(result, tmp_path):
+    path = written(tmp_path, replace(result, moving=replace(result.moving, name="M\udcfcller.nii")))
+    assert "M?ller.nii" in path.read_text(encoding="utf-8")
 
 
 def test_a_large_scan_keeps_every_slice_and_loses_pixels(result, monkeypatch):
@@ -250,6 +222,15 @@ def test_pictures_count_in_pixels_and_guides_do_not_score(page, tmp_path):
     margin = (screen.shape[1] - round(screen.shape[0] * shown.shape[1] / shown.shape[0])) // 2
     small = PIL.Image.fromarray(screen[:, margin:-margin].astype(np.uint8)).resize(shown.shape[::-1])
     assert np.corrcoef(np.ravel(small), shown.ravel())[0, 1] > 0.97
+
+
+def test_guide_labels_are_listed_apart_from_scoring_ones(page, tmp_path):
+    labels = FLAT.labels(), FLAT.labels(0.5)
+    result = ka.register(FLAT.image(), FLAT.image(0.5), guide_labels=[one.data == 1 for one in labels], check=False)
+    read(page, written(tmp_path, result, labels=labels))
+    assert [row[0] for row in cells(page, "#guide-labels")] == ["1"]
+    assert sorted(row[0] for row in cells(page, "#labels")) == ["2", "3"]
+    assert cells(page, "#tg132")[4][3] == "not measured"
 
 
 def test_a_failed_run_without_orientation_is_not_reassured_and_names_no_sides(page, tmp_path):

@@ -41,4 +41,4 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     )
     page = environment.get_template(template).render(version=kernatomy.__version__, **values)
     with atomic_path(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+        scratch.write_text(page, encoding="utf-8", errors="replace")  # a file name need not be Unicode

@@ -28,6 +28,20 @@ from kernatomy.workflows.choices import USUAL
     metavar="FIXED MOVING",
     help="Label maps to score the result by. Never used to register.",
 )
+@click.option(
+    "--structures",
+    type=options.PATH,
+    multiple=True,
+    metavar="RTSTRUCT",
+    help="Contours of either scan, to draw in the report. Repeatable.",
+)
+@click.option(
+    "--dose",
+    type=options.PATH,
+    multiple=True,
+    metavar="RTDOSE",
+    help="A dose of either scan, to draw as isodose lines in the report. Repeatable.",
+)
 @registration_options.fixed_maps
 @click.option("--moving-mask", type=options.PATH, metavar="MASK", help="Compare only these voxels of the moving image.")
 @click.option(

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernatomy.compute.device import to_host
 from kernatomy.compute.separable import smooth
-from kernatomy.compute.slicing import bounding_box
+from kernatomy.compute.slicing import bounding_box, neighbours
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.image import Image
 from kernatomy.geometry.resample import resample
@@ -40,8 +40,14 @@ def level_set(inside: np.ndarray, grid: Grid, known: np.ndarray | None = None) -
     if not (mask := inside if inside.dtype == bool else inside > 0.5).any():
         return []
     box = bounding_box(mask, 1)
-    values = (np.clip(inside[box], 0, 1, dtype=np.float32) * 253.9 + 1).astype(np.uint8, "C")
-    return [Image(values if known is None else values * known[box], grid[box])]
+    inside, mask = inside[box], mask[box]
+    values = np.where(mask, np.uint8(255), np.uint8(1))
+    for axis in range(grid.ndim) if inside.dtype != bool else ():  # only beside the line, so that the rest compresses
+        sides = neighbours(axis)
+        crossed = mask[sides[0]] != mask[sides[1]]
+        for side in sides:
+            values[side][crossed] = np.rint(np.clip(LEVEL + 254 * (inside[side][crossed] - 0.5), 1, 255))
+    return [Image(np.ascontiguousarray(values if known is None else values * known[box]), grid[box])]
 
 
 def middle_of(outlines: list[Outline]) -> np.ndarray | None:

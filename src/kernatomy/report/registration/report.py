@@ -1,5 +1,6 @@
 """The report of a registration, in the manner of AAPM TG-132."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,18 +16,22 @@ from kernatomy.report.registration.places import label_places, worst_places
 from kernatomy.report.registration.scans import Described
 from kernatomy.report.registration.sections import Section, most_changed
 from kernatomy.report.registration.tolerances import tolerances
+from kernatomy.report.registration.treatment import Drawing, drawn_outlines
 from kernatomy.report.registration.viewer import NIIVUE, viewer_data
 from kernatomy.report.registration.volumes import Volumes
 
 
-def write_report(result: Registration, quality: Quality, path: Path, digest: str) -> None:
+def write_report(
+    result: Registration, quality: Quality, path: Path, digest: str, drawings: Sequence[Drawing] = ()
+) -> None:
     """Write one HTML file that needs no other. `digest` is the SHA-256 of the run's transform.npz."""
     with use_threads(None):
         volumes, figures = Volumes.of(result), quality.measured
         grid, body = volumes.grid, coarse_body(result, volumes.grid)
         shown, labels = maps(result, figures, body), label_outlines(result, quality, grid)
-        outlines = [*labels.values(), *steering_outlines(result, grid, body, labels)]
-        ranked, middle = label_places(result, quality, labels, grid), middle_of(outlines)
+        drawn = list(drawn_outlines(drawings, result.transform, grid))
+        outlines = [*drawn, *labels.values(), *steering_outlines(result, grid, body, labels)]
+        ranked, middle = label_places(result, quality, labels, grid), middle_of(drawn or outlines)
         fixed, moving = Described.of(result.fixed), Described.of(result.moving)
         lowest = min(shown["jacobian"].lowest, figures.jacobian.minimum)
         write_page(
@@ -36,6 +41,7 @@ def write_report(result: Registration, quality: Quality, path: Path, digest: str
             quality=quality,
             figures=figures,
             digest=digest,
+            drawings=drawings,
             fixed=fixed,
             moving=moving,
             unit="px" if fixed.in_pixels or moving.in_pixels else "mm",

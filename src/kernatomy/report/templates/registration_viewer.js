@@ -78,7 +78,7 @@ async function start() {
   const nv = new niivue.Niivue({
     isRadiologicalConvention: true, sagittalNoseLeft: true, multiplanarShowRender: niivue.SHOW_RENDER.NEVER,
     dragMode: niivue.DRAG_MODE.measurement, showMeasureUnits: false, dragAndDropEnabled: false, viewModeHotKey: "",
-    crosshairWidth: 0, multiplanarPadPixels: 4, fontColor: [1, 1, 1, 1], textHeight: 0.03, loadingText: "", logLevel: "error",
+    crosshairWidth: 0, multiplanarPadPixels: 4, fontColor: [1, 1, 1, 1], textHeight: 0.04, loadingText: "", logLevel: "error",
   });
   if (!("oriented" in viewer.dataset)) nv.drawSliceOrientationText = () => {};
   await nv.attachToCanvas(canvas, false);

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,9 +14,13 @@ from kernatomy.registration.guides import Guides
 from kernatomy.registration.quality.assessment import Scoring
 from kernatomy.registration.quality.labels import shared_labels
 from kernatomy.registration.quality.landmarks import LandmarkPair
-from kernatomy.workflows.inputs import ImageLike, PathLike, as_image, as_transform
+from kernatomy.workflows.inputs import ImageLike, PathLike, as_image, as_list, as_transform
+
+if TYPE_CHECKING:
+    from kernatomy.report.registration.treatment import Drawing
 
 Landmarks = LandmarkPair | tuple[PathLike, PathLike]
+Paths = PathLike | Sequence[PathLike]
 STEERING = "fixed_mask", "moving_mask", "regions", "box", "initial", "guide_landmarks", "guide_labels", "keep_rigid"
 """The inputs that steer a registration."""
 
@@ -52,6 +56,15 @@ def scoring_inputs(
     if maps:
         shared_labels(*maps)
     return Scoring(_landmarks(landmarks, fixed, moving, units), maps)
+
+
+def drawings_of(fixed: Image, moving: Image, structures: Paths, doses: Paths) -> list["Drawing"]:
+    """What the report draws. The readers are slow to import, so a run without such files leaves them alone."""
+    if not (structures or doses):
+        return []
+    from kernatomy.workflows.registration.drawings import read_drawings
+
+    return read_drawings(fixed, moving, *(list(map(Path, as_list(paths or ()))) for paths in (structures, doses)))
 
 
 def _on(scan: Image, value: ImageLike) -> Image:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernatomy.compute.progress import Progress
 from kernatomy.compute.threads import Result, later
@@ -22,6 +22,9 @@ from kernatomy.workflows.choices import FILES
 from kernatomy.workflows.provenance import sha256
 from kernatomy.workflows.registration.run_file import RunFile
 
+if TYPE_CHECKING:
+    from kernatomy.report.registration.treatment import Drawing
+
 
 def file_names(names: Iterable[str]) -> list[str]:
     return ["transform.npz", *(FILES[name] for name in names), "run.json"]
@@ -35,11 +38,12 @@ def write_outputs(
     home: Path,
     progress: Progress,
     headers: tuple[Any, ...] = (),
+    drawings: Sequence[Drawing] = (),
 ) -> tuple[RunFile, Registration, Quality]:
     """Write transform.npz and these outputs into a scratch folder that will become `home`, and describe the run.
 
     `judge` gives the result with its verdict, and runs while the first files are written. `headers` are the two DICOM
-    scans, for the output "dicom".
+    scans, for the output "dicom", and `drawings` are for the report.
     """
     seconds = {"register": result.seconds}
 
@@ -53,17 +57,21 @@ def write_outputs(
         timed("transform", partial(write_transform, found[0].transform, folder / "transform.npz"))
         return found
 
+    def report(path: Path) -> None:
+        from kernatomy.report.registration.report import write_report
+
+        write_report(result, verdict()[1], path, sha256(folder / "transform.npz"), drawings)
+
     verdict = later(judged_and_saved)
     for done, name in enumerate(names):
         progress(f"writing {name}", done / len(names))
-        timed(name, partial(_write, name, result, folder / FILES[name], home, lambda: verdict()[1], headers))
+        path = folder / FILES[name]
+        timed(name, partial(report, path) if name == "report" else partial(_write, name, result, path, home, headers))
     result, quality = verdict()
     return RunFile.of(result, quality, file_names(names), sha256(folder / "transform.npz"), seconds), result, quality
 
 
-def _write(
-    name: str, result: Registration, path: Path, home: Path, quality: Callable[[], Quality], headers: tuple[Any, ...]
-) -> None:
+def _write(name: str, result: Registration, path: Path, home: Path, headers: tuple[Any, ...]) -> None:
     transform, grid = result.transform, result.transform.fixed
     match name:
         case "uncertainty":
@@ -84,7 +92,3 @@ def _write(
             from kernatomy.io.dicom.spatial import write_registration
 
             write_registration(transform, grid, path, *headers)
-        case "report":
-            from kernatomy.report.registration.report import write_report
-
-            write_report(result, quality(), path, sha256(path.with_name("transform.npz")))  # saved with the verdict

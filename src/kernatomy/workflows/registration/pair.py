@@ -20,9 +20,9 @@ from kernatomy.registration.quality.verdict import Verdict
 from kernatomy.registration.register import judged, register
 from kernatomy.registration.result import Registration
 from kernatomy.workflows.choices import USUAL, chosen_outputs
-from kernatomy.workflows.inputs import ImageLike, PathLike, as_image, as_path, as_phases
+from kernatomy.workflows.inputs import ImageLike, PathLike, as_image, as_list, as_path, as_phases
 from kernatomy.workflows.provenance import versions
-from kernatomy.workflows.registration.images import STEERING, Landmarks, scoring_inputs, steering
+from kernatomy.workflows.registration.images import STEERING, Landmarks, Paths, drawings_of, scoring_inputs, steering
 from kernatomy.workflows.registration.outputs import file_names, write_outputs
 from kernatomy.workflows.registration.recipe import Recipe
 from kernatomy.workflows.registration.run_file import RunFile, hashed, replacing_run, still_true
@@ -82,11 +82,14 @@ class Job:
     write: tuple[str, ...]
     units: str | None = None  # of the landmarks
     phases: Sequence[ImageLike] = field(default=())  # further ones, for automatic weights
+    structures: Sequence[PathLike] = ()  # these and the doses are drawn in the report
+    doses: Sequence[PathLike] = ()
 
     @property
     def inputs(self) -> dict[str, Path]:
         """The files among them, by role."""
-        roles = {f"phase_{number}": phase for number, phase in enumerate(self.phases, 1)}
+        listed = {"phase": self.phases, "structures": self.structures, "dose": self.doses}
+        roles = {f"{role}_{number}": one for role in listed for number, one in enumerate(listed[role], 1)}
         for role, value in self.given.items():
             paired = role in PAIRED and isinstance(value, Sequence)
             roles |= {f"fixed_{role}": value[0], f"moving_{role}": value[1]} if paired else {role: value}
@@ -109,6 +112,8 @@ def run_registration(
     labels: tuple[ImageLike, ImageLike] | None = None,
     units: str | None = None,
     phases: Sequence[ImageLike] = (),
+    structures: Paths = (),
+    dose: Paths = (),
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -116,10 +121,19 @@ def run_registration(
     """Register two scans, check the result, and write all of its files into the folder `output`, or none.
 
     This is `kernatomy register`, and the keywords are its options. `landmarks` and `labels` only score the result.
+    `structures` and `dose` are RTSTRUCT and RTDOSE files of either scan, for the report to draw.
     """
     given = {"fixed": fixed, "moving": moving, "landmarks": landmarks, "labels": labels}
     given |= {role: options.pop(role, None) for role in STEERING}
-    job = Job(given, Recipe.of(**options), chosen_outputs(write), units, phases)
+    job = Job(
+        given,
+        Recipe.of(**options),
+        chosen_outputs(write),
+        units,
+        phases,
+        as_list(structures or ()),
+        as_list(dose or ()),
+    )
     return run_job(job, Path(output), threads, part_of(progress))
 
 
@@ -130,6 +144,8 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress) -> 
         raise InputError("--phase serves --weights auto; `kernatomy series` registers several phases")
     if "uncertainty" in job.write and not job.recipe.check:
         raise InputError("--write uncertainty needs the check; leave out --no-check")
+    if (job.structures or job.doses) and "report" not in job.write:
+        raise InputError("--structures and --dose are drawn in the report; add report to --write")
     refuse_overwrite([output / name for name in file_names(job.write)], [*inputs.values(), job.recipe.config])
     with use_threads(threads):
         progress("reading", 0)
@@ -138,11 +154,12 @@ def run_job(job: Job, output: Path, threads: int | None, progress: Progress) -> 
         phases = [moving, *(phase for scan in job.phases for phase in as_phases(scan))]
         maps = steering(fixed, moving, job.units, **{role: given.get(role) for role in STEERING})
         keywords, headers, hashes = job.recipe.keywords(maps, fixed, phases), _headers(job), hashed(inputs)
+        drawings = drawings_of(fixed, moving, job.structures, job.doses)
         reading = time.perf_counter() - started
         with replacing_run(output, inputs.values()) as folder:
             result = register(fixed, moving, progress=part_of(progress, 0.03, 0.85), **keywords)
             judge, writing = partial(judged, result, scoring), part_of(progress, 0.85, 1)
-            run, result, quality = write_outputs(result, judge, job.write, folder, output, writing, headers)
+            run, result, quality = write_outputs(result, judge, job.write, folder, output, writing, headers, drawings)
             run = replace(
                 run,
                 outputs=still_true(output, run),

@@ -26,7 +26,7 @@ from kernatomy.registration.settings import Settings
 from kernatomy.registration.start.search import Search, stored_turn
 from kernatomy.workflows.inputs import ImageLike, PathLike, TransformLike, as_image, as_list, as_phases, as_transform
 from kernatomy.workflows.provenance import sha256
-from kernatomy.workflows.registration.images import STEERING, Landmarks, scoring_inputs, steering
+from kernatomy.workflows.registration.images import STEERING, Landmarks, Paths, drawings_of, scoring_inputs, steering
 from kernatomy.workflows.registration.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -134,10 +134,16 @@ def assess(
         return assessment.assess(Registered(motion, fixed.grid, moving.grid), *scans, uncertainty, Guides(), scoring)
 
 
-def write_report(result: Registration, quality: Quality, path: PathLike) -> None:
-    """Write one HTML file that needs no other. It holds slices of both scans, so treat it as patient data."""
+def write_report(
+    result: Registration, quality: Quality, path: PathLike, *, structures: Paths = (), dose: Paths = ()
+) -> None:
+    """Write one HTML file that needs no other. It holds both scans and the patient's name, so treat it as patient data.
+
+    `structures` and `dose` are RTSTRUCT and RTDOSE files of either scan, which it draws.
+    """
     from kernatomy.report.registration import report
 
+    drawings = drawings_of(result.fixed, result.moving, structures, dose)
     with TemporaryDirectory() as folder:  # the report names the run by the hash of its saved transform
         write_transform(result.transform, saved := Path(folder, "transform.npz"))
-        report.write_report(result, quality, Path(path), sha256(saved))
+        report.write_report(result, quality, Path(path), sha256(saved), drawings)
