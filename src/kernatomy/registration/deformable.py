@@ -31,13 +31,18 @@ def from_start(
     return torn or solver.solve(pair, steps[count:], coarse.motion, "motion"), coarse
 
 
+def as_rigid(motion: KernelTransform, pair: Pair, start: Start) -> KernelTransform | None:
+    """The rigid motion to take in place of `motion`, if there is one."""
+    bent = abs(motion.deformation.fields).max() > 1e-5 * pair.fixed.size
+    if not bent or (matrix := rigid_instead(pair, start.judge or pair, motion.deformation)) is None:
+        return None
+    return KernelTransform(matrix, (), Partition.whole(motion.ndim, namespace(pair.fixed.image.data)))
+
+
 def adapted(
-    motion: KernelTransform, pair: Pair, steps: list[SizedLevel], settings: Settings, solver: LevelSolver, free: bool
+    motion: KernelTransform, pair: Pair, steps: list[SizedLevel], settings: Settings, solver: LevelSolver
 ) -> KernelTransform:
-    """With finer levels where the images call for them, and then sparse. A `free` motion may turn out rigid."""
-    bent = free and abs(motion.deformation.fields).max() > 1e-3 * steps[-1].unit
-    if settings.adapt and bent and (matrix := rigid_instead(pair, motion.deformation)) is not None:
-        return KernelTransform(matrix, (), Partition.whole(motion.ndim, namespace(pair.fixed.image.data)))
+    """With finer levels where the images call for them, and then sparse."""
     if settings.adapt and (finer := finer_levels(pair.fixed, steps[-1], solver.journal.traces[-1])):
         motion = solve_finer(pair, finer, motion, solver)
         steps = [*steps[:-1], replace(steps[-1], level=replace(steps[-1].level, slack=1.7)), finer[-1]]

@@ -20,7 +20,7 @@ from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.transform import Affine, Registered, Transform
 from kernatomy.kernels.base import Kernel
 from kernatomy.kernels.expansion import KernelTransform
-from kernatomy.registration.deformable import adapted, finished, from_start
+from kernatomy.registration.deformable import adapted, as_rigid, finished, from_start
 from kernatomy.registration.guides import Guides
 from kernatomy.registration.memory import require_memory
 from kernatomy.registration.objective.equalisation import at_each_scale
@@ -40,7 +40,7 @@ from kernatomy.registration.solve.schedule import schedule
 from kernatomy.registration.solve.sparsity import zero_counts
 from kernatomy.registration.solve.stochastic import descend_on_samples
 from kernatomy.registration.start.hypotheses import given_start, searched_start
-from kernatomy.registration.start.linear import polished
+from kernatomy.registration.start.polishing import polished
 from kernatomy.registration.start.search import Search, stored_turn
 
 _UNGUIDED, _UNSCORED = Guides(), Scoring()
@@ -107,8 +107,8 @@ def register(
                 levels = continued(pair, steps, base, solver)
             else:
                 levels, coarse = from_start(pair, steps, start, given, settings.sliding, solver)
-            levels = adapted(levels, pair, steps, settings, solver, free=not (given or guides.terms or terms))
-            motion = finished(levels, guides, settings.adapt)
+            rigid = settings.adapt and not (given or guides.terms or terms) and as_rigid(levels, pair, start)
+            motion = rigid or finished(adapted(levels, pair, steps, settings, solver), guides, settings.adapt)
         found = motion.regions if isinstance(motion, KernelTransform) else Partition.whole(subject.ndim)
         counts = [zero_counts(level, found, pair.fixed.body) for level in getattr(motion, "levels", ())]
         motion, found = record_on_host(motion), record_on_host(found)

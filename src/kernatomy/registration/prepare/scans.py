@@ -67,10 +67,13 @@ class Scan:
         low = np.clip(index.min(0) - margin / grid.spacing, 0, np.maximum(np.array(grid.shape) - 2, 0)).astype(int)
         high = np.maximum(index.max(0) + margin / grid.spacing + 2, low + 2).astype(int)
         part = self.image[tuple(map(slice, low, high))]
-        return replace(self, image=replace(part, data=namespace(part.data).ascontiguousarray(part.data)), _octaves={})
+        return self.with_image(replace(part, data=namespace(part.data).ascontiguousarray(part.data)))
 
     def with_values(self, values: np.ndarray) -> Scan:
-        return replace(self, image=replace(self.image, data=values), _octaves={})
+        return self.with_image(replace(self.image, data=values))
+
+    def with_image(self, image: Image) -> Scan:
+        return replace(self, image=image, _octaves={})
 
     def covered(self, grid: Grid) -> np.ndarray:
         """Which points of a grid with the scan's axes lie on its subject, and on voxels that count; on the host."""

@@ -94,6 +94,7 @@ def assess(
             figures,
             inverse=replace(RoundTrip.of(uncertainty.round_trip[seen]), flagged_share=gapped + doubled),
             radius=Lengths.of(uncertainty.radius.data[seen]),
+            edges=uncertainty.edges,
             mirror=None if uncertainty.mirror is None else "xyz"[uncertainty.mirror],
         )
     return Quality(figures, judge(figures), replace(scoring, landmarks=marks))

@@ -83,6 +83,7 @@ class Figures:
     inverse: RoundTrip | None = None
     radius: Lengths | None = None
     mirror: str | None = None
+    edges: float | None = None
     guides: Guidance | None = None
     landmarks: LandmarkSummary | None = None
     labels: list[LabelScore] | None = None

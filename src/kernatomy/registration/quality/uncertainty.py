@@ -20,7 +20,7 @@ from kernatomy.geometry.image import Image
 from kernatomy.geometry.inverse import Inverse
 from kernatomy.geometry.partition import Partition
 from kernatomy.geometry.rescale import rescale
-from kernatomy.geometry.transform import Transform
+from kernatomy.geometry.transform import Affine, Transform
 from kernatomy.kernels.expansion import KernelTransform
 from kernatomy.registration.guides import Guides
 from kernatomy.registration.objective.equalisation import at_each_scale
@@ -46,12 +46,14 @@ class Uncertainty:
     """`radius` and `round_trip` are millimetres over the fixed scan, and `seen` marks the body that both scans show.
 
     `mirror` is the axis of the world across which the moving scan fits clearly better as a mirror image, if any.
+    `edges` is the significance of the edges' correlation, where the contrasts differ or the motion is a mere matrix.
     """
 
     radius: Image
     round_trip: np.ndarray
     seen: np.ndarray
     mirror: int | None
+    edges: float | None
     sources: np.ndarray
 
 
@@ -81,7 +83,8 @@ def estimate(
     sources = np.stack([trips, rival, *posterior(), np.full_like(trips, box.voxel_volume ** (1 / box.ndim))])
     radius = np.sqrt(np.tensordot(FACTORS**2, sources**2, 1))
     radius = np.exp2(np.rint(16 * np.log2(radius)) / 16, dtype=np.float32)  # few values, so that the file is small
-    return Uncertainty(Image(radius, grid, "the error radius"), round_trip, seen, start.mirror, sources)
+    edges = start.search.likeness(motion, start.matrix) if start.judge or isinstance(motion, Affine) else None
+    return Uncertainty(Image(radius, grid, "the error radius"), round_trip, seen, start.mirror, edges, sources)
 
 
 def _backward(motion: Transform, start: Start, settings: Settings, searching: bool, guides: Guides) -> Transform:

@@ -16,7 +16,8 @@ from kernatomy.registration.objective.loss import raw
 from kernatomy.registration.objective.pair import Pair
 from kernatomy.registration.prepare.scans import Scan
 from kernatomy.registration.solve.level import LevelSolver, Trace
-from kernatomy.registration.start.linear import fitted, polished
+from kernatomy.registration.start.linear import fitted
+from kernatomy.registration.start.polishing import polished
 
 # The last level must have lowered the loss by this fraction, with forces this coherent, for finer ones to follow.
 _UNFINISHED, _COHERENT = 0.1, 1.75
@@ -72,8 +73,8 @@ def solve_finer(pair: Pair, steps: list[SizedLevel], motion: KernelTransform, so
     return solver.solve(mixed if difference < _SAME_VALUES else pair, steps[-1:], motion, "detail")
 
 
-def rigid_instead(pair: Pair, motion: Deformation) -> np.ndarray | None:
-    """The rigid matrix, if the deformation explains the images no better than it would explain noise."""
+def rigid_instead(pair: Pair, judge: Pair, motion: Deformation) -> np.ndarray | None:
+    """The rigid matrix that `judge` fits, if the deformation explains the images no better than it would noise."""
     grid, body, motion = pair.fixed.image.grid, pair.fixed.covered(motion.lattice), record_on_host(motion)
     matrix, points, voxel = (
         fitted(motion, body, "rigid"),
@@ -112,6 +113,6 @@ def rigid_instead(pair: Pair, motion: Deformation) -> np.ndarray | None:
 
     if gains(matrix)[0] > 1:  # more than a better rigid fit could make up
         return None
-    matrix = polished(pair, matrix, "rigid")
+    matrix = polished(judge, matrix, "rigid")
     overall, local = gains(matrix)
     return matrix if overall < _NOISE_GAIN and local < _LOCAL_NOISE_GAIN else None

@@ -105,7 +105,7 @@ def _chosen_loss(settings: Settings, alike: bool) -> str:
 
 def _finished(search: Search, motion: Deformation, alike: bool) -> Deformation:
     """Search at the finest scale, for as long as that still helps much."""
-    likeness = search.likeness(motion, 2, alike)
+    likeness = search.likeness(motion, motion.matrix, 2, alike)
     for _ in range(_ROUNDS):
         match = search.adapted(motion, 0, 2, 3, alike)
         match = replace(match, motion=replace(match.motion, fields=unfolded(match.motion, 0.15)))
@@ -134,7 +134,7 @@ def _plainest(search: Search, fit: np.ndarray, stored_turn: np.ndarray, alike: b
         return (fixed.channels[:-1] * moving.laid(Affine(matrix), matrix[:-1, :-1], fixed.grid)[:-1]).sum(0)
 
     identity, fitting = np.eye(len(fit)), agreement(fit)
-    guessed = search.likeness(Affine(fit).deformation) < _CHANCE
+    guessed = search.likeness(Affine(fit), fit) < _CHANCE
     centres = search.fixed.whole.centre, search.moving.whole.centre
     for plain in (identity, about(identity[1:, 1:], *centres), about(stored_turn, *centres)):
         own = agreement(plain)

@@ -4,7 +4,6 @@ import numpy as np
 
 from kernatomy.compute.device import namespace, to_host
 from kernatomy.errors import InputError
-from kernatomy.geometry.boxes import corners
 from kernatomy.geometry.rotations import about, nearest_rotation, rotation_generators
 from kernatomy.geometry.transform import Affine, Deformation
 from kernatomy.optimize.lbfgs import lbfgs
@@ -12,7 +11,6 @@ from kernatomy.registration.objective.pair import Pair
 
 _ITERATIONS = 15
 _TOLERANCE = 3e-4  # of the loss per sample
-_MOST_SAMPLES = 1_000_000
 
 
 def refine(pair: Pair, matrix: np.ndarray, spacing: float, model: str, tolerance: float = _TOLERANCE) -> np.ndarray:
@@ -36,7 +34,7 @@ def refine(pair: Pair, matrix: np.ndarray, spacing: float, model: str, tolerance
         xp.zeros(nodes.shape, np.float32),
         ridge=0,
         iterations=_ITERATIONS,
-        step=spacing / 2,
+        step=float(pair.grid(spacing).spacing.min()) / 2,
         tolerance=tolerance * len(term.samples.voxels),
         memory=6,
     )
@@ -47,17 +45,6 @@ def refine(pair: Pair, matrix: np.ndarray, spacing: float, model: str, tolerance
     if not 0.2 < np.linalg.det(linear) < 5:
         return matrix
     return about(linear, grid.centre, matrix[:-1] @ np.append(grid.centre, 1) + mapped.mean(1))
-
-
-def polished(pair: Pair, matrix: np.ndarray, model: str) -> np.ndarray:
-    """`refine` at ever finer spacings, down to the voxels or to a million samples, until the matrix is still."""
-    grid = pair.fixed.counted
-    finest, walls = max(grid.spacing.min(), grid.spacing_for(_MOST_SAMPLES)), corners(grid)
-    for spacing in (2 * finest, *[finest] * 4):
-        before, matrix = matrix, refine(pair, matrix, spacing, model, tolerance=0.01 * _TOLERANCE)
-        if spacing == finest and abs(Affine(matrix)(walls) - Affine(before)(walls)).max() < 0.03 * finest:
-            break
-    return matrix
 
 
 def fitted(motion: Deformation, weights: np.ndarray, model: str) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from kernatomy.compute.threads import thread_map
 from kernatomy.geometry.grid import Grid
 from kernatomy.geometry.rotations import nearest_rotation
-from kernatomy.geometry.transform import Affine, Deformation
+from kernatomy.geometry.transform import Affine, Deformation, Transform
 from kernatomy.registration.prepare.scans import Scan
 from kernatomy.registration.start.descriptors import Descriptor, cell_spacing
 from kernatomy.registration.start.matching import matched
@@ -60,13 +60,14 @@ class Search:
         fixed, moving = self._descriptors[scale]
         return (fixed, moving) if intensity else (fixed.edges, moving.edges)
 
-    def likeness(self, motion: Deformation, scale: int = 1, intensity: bool = False) -> float:
+    def likeness(self, motion: Transform, pose: np.ndarray, scale: int = 1, intensity: bool = False) -> float:
+        """`pose` is a matrix near `motion`, which says how the edges turn."""
         fixed, moving = self.at(scale, intensity)
-        return fixed.likeness(moving.laid(motion, motion.matrix[:-1, :-1], fixed.grid))
+        return fixed.likeness(moving.laid(motion, pose[:-1, :-1], fixed.grid))
 
     def adapted(self, motion: Deformation, doubt: float, scale: int, reach: int, intensity: bool = False) -> Match:
         found = matched(*self.at(scale, intensity), motion, reach)
-        return Match(found, self.likeness(found, scale, intensity), doubt)
+        return Match(found, self.likeness(found, found.matrix, scale, intensity), doubt)
 
     def matches(self, stored_turn: np.ndarray) -> list[Match]:
         """The best first. `stored_turn` is the rotation that lays the axes of the two files on each other."""
