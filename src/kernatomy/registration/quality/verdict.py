@@ -14,7 +14,7 @@ VERDICTS: tuple[Verdict, ...] = ("ok", "doubtful", "failed")
 
 # The limits past which a figure is doubtful, and past which it has failed.
 _AGREEMENT = 0.28, 0.2
-_EDGES = 15.0, 12.0
+_EDGES, _EDGES_ALONE = (15.0, 12.0), (40.0, 35.0)  # the second, unless the backward registration agrees
 _OVERLAP = 0.5, 0.3
 _DISTORTION = 0.65, 0.9
 _FOLDED = 0.005, 0.05
@@ -77,14 +77,6 @@ def judge(figures: Figures) -> list[Check]:
             "The motion leaves {} of the body in gaps or covered twice; --no-sliding avoids that.",
         ),
     ]
-    if figures.edges is not None and checks[0].verdict != "ok":
-        # Fine detail need not agree between two contrasts, or under a mere matrix. The backward registration decides.
-        checks[0] = _check(
-            ("agreement", "Agreement of the edges, as a z-score", "{:.0f}", "kernatomy"),
-            figures.edges,
-            _EDGES,
-            "The images' edges agree with a z-score of only {} once aligned; they may not show the same anatomy.",
-        )
     if figures.radius and figures.inverse:
         # Millimetres suit a human subject. A mouse or a slide gets limits in proportion.
         usable = max(min(max(_RADIUS, figures.size / 80), figures.size / 15), 1.1 * voxel)
@@ -102,6 +94,14 @@ def judge(figures: Figures) -> list[Check]:
                 "A registration in the other direction disagrees by {} or more in half of the body.",
             ),
         ]
+        if figures.edges is not None and checks[0].verdict != "ok":
+            # Fine detail need not agree between two contrasts, or under a mere matrix.
+            checks[0] = _check(
+                ("agreement", "Agreement of the edges, as a z-score", "{:.0f}", "kernatomy"),
+                figures.edges,
+                _EDGES if checks[-1].verdict == checks[-2].verdict == "ok" else _EDGES_ALONE,
+                "The images' edges agree with a z-score of only {} once aligned; they may not show the same anatomy.",
+            )
     if figures.mirror:
         reason = (
             f"The moving scan fits clearly better as a mirror image in {figures.mirror}, so one of the two headers has "
